@@ -1,0 +1,22 @@
+"""The command's entry point. Each command imports its heavy dependencies only when it runs."""
+
+import sys
+
+import typer
+
+from ..core.errors import OneHopError
+
+app = typer.Typer(
+    help="GNN accuracy at MLP latency.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (OneHopError, OSError) as error:
+        sys.exit(f"error: {error}")

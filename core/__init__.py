@@ -1,0 +1,1 @@
+"""Bundles and prediction, with no torch and no HTTP."""

@@ -1,0 +1,1 @@
+"""Offline work: reading data, distilling, exporting and reporting."""
