@@ -1,0 +1,28 @@
+"""What a user can say about their tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """Whatever is left as None is found from the tables, or asked for where they are ambiguous.
+
+    The columns of a file without a header are called "1", "2" and so on; "-1" is any table's last column.
+    """
+
+    label: str
+    id: str | None = None
+    source: str | None = None
+    target: str | None = None
+    weight: str | None = None
+    directed: bool = False
+    ignore: Sequence[str] = ()
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """Column to number, boolean, category, date, text or vector."""
+    split_column: str | None = None
+    split_by_time: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    encoding: str = "utf-8"
