@@ -5,6 +5,7 @@ import sys
 import typer
 
 from ..core.errors import OneHopError
+from .loadtest import loadtest
 
 app = typer.Typer(
     help="GNN accuracy at MLP latency.",
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(loadtest)
 
 
 def main() -> None:
