@@ -1,0 +1,110 @@
+"""The one training loop: Adam, early stopping on a validation score, and a progress bar."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from torch import Tensor, nn
+
+from ..core.errors import InputError
+
+_REAL_GAIN = 1e-4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    learning_rate: float = 0.01
+    weight_decay: float = 5e-4
+    epochs: int = 500
+    patience: int = 50
+    """Stop after this many epochs without a better validation score."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    score: float
+    """The validation score of the checkpoint that was kept."""
+    epochs: int
+    seconds: float
+
+
+def fit(
+    model: nn.Module,
+    losses: Callable[[], Iterable[Tensor]],
+    score: Callable[[], float],
+    schedule: Schedule,
+    title: str | None = None,
+) -> Fit:
+    """Train `model`, and leave it in eval mode at its best checkpoint.
+
+    `losses()` yields one epoch's losses, and a step is taken after each. `score()` runs after each epoch,
+    in eval mode and without gradients; higher is better. With a `title`, a terminal shows a progress bar.
+    """
+    optimizer = torch.optim.Adam(
+        model.parameters(), lr=schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+    )
+    best, checkpoint, epoch, deadline = -math.inf, None, 0, schedule.patience
+    started = time.perf_counter()
+    with _progress_bar(title, schedule.epochs) as advance, _denormals_flushed():
+        while epoch < min(schedule.epochs, deadline):
+            epoch += 1
+            model.train()
+            for loss in losses():
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+            model.eval()
+            with torch.no_grad():
+                current = score()
+            if current > best + _REAL_GAIN:
+                deadline = epoch + schedule.patience
+            if current > best:
+                best, checkpoint = current, {k: v.clone() for k, v in model.state_dict().items()}
+            advance(best)
+    if checkpoint is None:
+        raise InputError(
+            "Training never gave a finite validation score. Look for huge or non-finite features and weights."
+        )
+    model.load_state_dict(checkpoint)
+    return Fit(best, epoch, time.perf_counter() - started)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch, the source of all randomness in training, and give the caller's state back afterwards."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        torch.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _denormals_flushed() -> Iterator[None]:
+    """Weight decay drives unused weights towards zero, where denormal arithmetic is slow."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@contextmanager
+def _progress_bar(title: str | None, epochs: int) -> Iterator[Callable[[float], None]]:
+    console = Console(stderr=True)
+    if title is None or not console.is_terminal:
+        yield lambda best: None
+        return
+    columns = (
+        TextColumn("{task.description:<18}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TextColumn("validation score {task.fields[best]:.3f}"),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=console, transient=True) as progress:
+        bar = progress.add_task(title, total=epochs, best=0.0)
+        yield lambda best: progress.update(bar, advance=1, best=best)

@@ -1,0 +1,149 @@
+"""An MLP trained in batches on a weighted sum of losses. Most methods are one choice of those weights."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from ..gamma import ValidationHop
+from ..layers import Dense, Dropout, Mlp, Network
+from ..loop import Fit, fit
+from ..losses import divergence, mix, similarity_loss
+from ..sparse import Features
+from ..task import Task
+from ..teachers import Teacher
+from .base import Distilled, Method, SoftmaxStudent
+
+
+@dataclass(frozen=True, kw_only=True)
+class Student(Method):
+    width: int = 128
+    layers: int = 2
+    dropout: float = 0.3
+    batch: int = 512
+    labels: float = 1.0
+    """The weight of the cross-entropy on training nodes."""
+    distillation: float = 0.0
+    """The weight of KL(teacher || student) on all visible nodes."""
+    temperature: float = 1.0
+    similarity: float = 0.0
+    """The weight of the similarity loss between the teacher's embeddings and the student's."""
+    unit_similarity: bool = True
+    mixup: float = 0.0
+    """The weight of KL(the mix of some nodes' predictions || the prediction for the mix of their features)."""
+    mixed_nodes: int = 3
+    mixup_shape: float = 1.0
+    """The shares come from Beta(shape, shape)."""
+    detach_mixup: bool = True
+    gamma: float | None = 1.0
+    """None chooses it on validation nodes."""
+
+    @property
+    def needs_teacher(self) -> bool:
+        return self.distillation > 0 or self.similarity > 0
+
+    def network(self, inputs: int, classes: int) -> Network:
+        return Mlp(inputs, self.width, classes, self.dropout, self.layers)
+
+    def fit(self, task: Task, teacher: Teacher | None, title: str | None = None) -> Distilled:
+        hop = ValidationHop(task, with_neighbors=self.gamma != 1)
+        checked = task.checking.features[hop.rows]
+        network, result = self.train(task, teacher, task.fitting.features, hop, checked, title)
+        gamma = hop.choose_gamma(_predict(network, checked)) if self.gamma is None else self.gamma
+        return Distilled(
+            student=SoftmaxStudent(network).cpu().eval(), fit=result, gamma=gamma, teacher=teacher
+        )
+
+    def train(
+        self,
+        task: Task,
+        teacher: Teacher | None,
+        features: Features,
+        hop: ValidationHop,
+        checked: Features,
+        title: str | None,
+    ) -> tuple[Network, Fit]:
+        """`features` are those of the visible nodes, and `checked` those of `hop.rows`."""
+        objective = Objective(self, task, teacher, features).to(task.device)
+        network = objective.network
+
+        def score() -> float:
+            return hop.score(_predict(network, checked), self.gamma)
+
+        return network, fit(objective, objective.epoch, score, self, title)
+
+
+class Objective(nn.Module):
+    """A student's network, and the loss of a batch."""
+
+    def __init__(self, settings: Student, task: Task, teacher: Teacher | None, features: Features) -> None:
+        super().__init__()
+        self.settings, self.task, self.features = settings, task, features
+        self.network = settings.network(features.shape[1], task.classes)
+        if teacher is not None:
+            self.embeddings, logits = teacher.lesson
+            self.soft_labels = (logits / settings.temperature).softmax(1)
+            self.node_weights = self.soft_labels @ task.class_weights
+        if settings.similarity:
+            width = settings.width
+            self.project = nn.Sequential(Dense(width, width), nn.ReLU(), Dropout(settings.dropout))
+        self.learns_from_all = settings.needs_teacher or settings.mixup > 0
+        nodes = task.fitting.size if self.learns_from_all else len(task.train)
+        # On a large graph an epoch is part of a pass, or early stopping would need dozens of passes to act.
+        self.steps = min(-(-nodes // settings.batch), max(16, len(task.validation) // 128))
+        self.batches = _batches(task.fitting.size, settings.batch)
+        self.labelled_batches = _batches(len(task.train), settings.batch)
+
+    def epoch(self) -> Iterator[Tensor]:
+        nobody = np.zeros(0, np.int64)
+        for _ in range(self.steps):
+            nodes = next(self.batches) if self.learns_from_all else nobody
+            yield self.loss(nodes, next(self.labelled_batches) if self.settings.labels else nobody)
+
+    def loss(self, nodes: np.ndarray, labelled: np.ndarray) -> Tensor:
+        """`nodes` index the visible nodes and `labelled` the training nodes. Both share one forward pass."""
+        settings, count = self.settings, len(nodes)
+        h = self.network.first(self.features[np.concatenate([nodes, self.task.train[labelled]])])
+        embedding, logits = self.network.rest(h)
+        loss = self.supervision(logits, nodes, labelled)
+        if settings.similarity:
+            projected = self.project(embedding[:count])
+            unit = settings.unit_similarity
+            loss = loss + settings.similarity * similarity_loss(self.embeddings[nodes], projected, unit)
+        if settings.mixup:
+            loss = loss + settings.mixup * self.mixup_loss(h[:count], logits[:count])
+        return loss
+
+    def supervision(self, logits: Tensor, nodes: np.ndarray, labelled: np.ndarray) -> Tensor:
+        settings, task = self.settings, self.task
+        soft, hard = logits.split([len(nodes), len(labelled)])
+        loss = logits.new_zeros(())
+        if settings.labels:
+            loss = settings.labels * cross_entropy(hard, task.train_labels[labelled], task.class_weights)
+        if settings.distillation:
+            errors = divergence(self.soft_labels[nodes], soft / settings.temperature)
+            loss = loss + settings.distillation * (errors * self.node_weights[nodes]).mean()
+        return loss
+
+    def mixup_loss(self, h: Tensor, logits: Tensor) -> Tensor:
+        """The first layer is affine, so mixing its outputs `h` is the same as mixing the features."""
+        settings, others = self.settings, self.settings.mixed_nodes - 1
+        partners = [torch.randperm(len(h), device=h.device) for _ in range(others)]
+        beta = torch.distributions.Beta(settings.mixup_shape, settings.mixup_shape, validate_args=False)
+        shares = beta.sample((others, len(h), 1)).to(h.device)
+        target = mix((logits.detach() if settings.detach_mixup else logits).softmax(1), partners, shares)
+        return divergence(target, self.network.rest(mix(h, partners, shares))[1]).mean()
+
+
+def _batches(count: int, size: int) -> Iterator[np.ndarray]:
+    """Endless shuffled passes over range(count), in batches of nearly equal size."""
+    while True:
+        yield from np.array_split(torch.randperm(count).numpy(), -(-count // size))
+
+
+def _predict(network: Network, features: Features) -> np.ndarray:
+    with torch.no_grad():
+        return network(features).softmax(1).cpu().numpy()

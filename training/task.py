@@ -1,0 +1,67 @@
+"""What a method may learn from: a graph, training labels and validation labels."""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from ..core.errors import InputError
+from .scoring import class_weights
+from .view import View
+
+
+class Task:
+    """One node-classification problem. It keeps no label outside `train` and `validation`.
+
+    x: float32 [N, width], scaled as the networks should see it.
+    adjacency: [N, N] without self-loops; row v lists the nodes whose messages reach v.
+    labels: [N] class indices. train, validation: indices of labelled nodes.
+    hidden: bool [N]. Hidden nodes and their edges take no part in fitting. Training nodes can't be hidden.
+        Validation nodes can, and are then scored with their edges restored.
+    classes: how many there are; by default, as many as the labels kept here show.
+
+    Inside, nodes are renumbered: visible ones first, then the hidden validation nodes. `nodes` holds their
+    original indices; the attributes `train` and `validation` are in the new numbering.
+    """
+
+    def __init__(
+        self,
+        x: np.ndarray | csr_array,
+        adjacency: csr_array,
+        labels: np.ndarray,
+        train: np.ndarray,
+        validation: np.ndarray,
+        hidden: np.ndarray | None = None,
+        device: str | torch.device = "cpu",
+        classes: int | None = None,
+    ) -> None:
+        self.size = len(labels)
+        hidden = np.zeros(self.size, bool) if hidden is None else hidden
+        if not len(train) or not len(validation):
+            raise InputError(
+                f"Found {len(train)} training and {len(validation)} validation nodes; "
+                "expected at least one of each. Label more nodes."
+            )
+        if hidden[train].any() or min(labels[train].min(), labels[validation].min()) < 0:
+            raise InputError("Training nodes must be visible, and training and validation nodes labelled.")
+        self.device = torch.device(device)
+        self.visible = np.flatnonzero(~hidden)
+        self.nodes = np.concatenate([self.visible, validation[hidden[validation]]])
+        place = np.full(self.size, -1)
+        place[self.nodes] = np.arange(len(self.nodes))
+        self.train, self.validation = place[train], place[validation]
+
+        def view(nodes: np.ndarray) -> View:
+            if len(nodes) == self.size and not hidden.any():
+                return View(x, adjacency, self.device)
+            return View(x[nodes], adjacency[nodes][:, nodes], self.device)
+
+        self.fitting = view(self.visible)
+        """The visible nodes: all that gradients may depend on."""
+        self.checking = view(self.nodes) if len(self.nodes) > len(self.visible) else self.fitting
+        """The visible nodes and the hidden validation nodes."""
+        self.validation_labels = labels[validation].astype(np.int64)
+        self.train_labels: Tensor = torch.as_tensor(labels[train].astype(np.int64), device=self.device)
+        self.classes = classes or int(max(labels[train].max(), labels[validation].max())) + 1
+        weights = class_weights(labels[train], self.classes)
+        self.class_weights: Tensor = torch.as_tensor(weights, device=self.device)

@@ -1,0 +1,73 @@
+"""What every teacher shares: its settings, its training, and its answers on any graph."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from ..loop import Fit, Schedule, fit
+from ..scoring import selection_score
+from ..task import Task
+from ..view import View
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeacherSettings(Schedule):
+    """A kind of teacher. Its network maps a `View` to (embedding [N, width], logits [N, classes])."""
+
+    layers: int = 2
+    width: int = 128
+    dropout: float = 0.0
+    epochs: int = 200
+    label_smoothing: float = 0.0
+
+    def network(self, inputs: int, classes: int) -> nn.Module:
+        raise NotImplementedError
+
+    def penalty(self, network: nn.Module, view: View, embedding: Tensor) -> Tensor | float:
+        """What is added to the cross-entropy."""
+        return 0.0
+
+    def fit(self, task: Task, title: str | None = None) -> "Teacher":
+        network = self.network(task.fitting.width, task.classes).to(task.device)
+
+        def losses() -> Iterator[Tensor]:
+            embedding, logits = network(task.fitting)
+            loss = cross_entropy(
+                logits[task.train],
+                task.train_labels,
+                task.class_weights,
+                label_smoothing=self.label_smoothing,
+            )
+            yield loss + self.penalty(network, task.fitting, embedding)
+
+        def score() -> float:
+            logits = network(task.checking)[1][task.validation]
+            return selection_score(logits.softmax(1).cpu().numpy(), task.validation_labels)
+
+        return Teacher(network, task, fit(network, losses, score, self, title))
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """A trained GNN."""
+
+    network: nn.Module
+    task: Task
+    fit: Fit
+
+    @cached_property
+    def lesson(self) -> tuple[Tensor, Tensor]:
+        """(embedding, logits) of the task's visible nodes, computed without the hidden ones."""
+        with torch.no_grad():
+            return self.network(self.task.fitting)
+
+    def probabilities(self, x: np.ndarray | csr_array, adjacency: csr_array) -> np.ndarray:
+        """float32 [N, classes] on any graph whose features are scaled like the task's."""
+        with torch.no_grad():
+            return self.network(View(x, adjacency, self.task.device))[1].softmax(1).cpu().numpy()

@@ -1,0 +1,37 @@
+"""Graph layers in a row, and PyG's convolution on a cached operator."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from torch import Tensor, nn
+from torch_geometric.nn import GCNConv
+
+from ..layers import Dense, Dropout
+from ..view import View
+
+
+class Convolution(GCNConv):
+    """P x W + b, where P is an already normalised `Sparse` and x may be sparse too."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, normalize=False)
+        self.lin = Dense(inputs, outputs, bias=False, xavier=True)
+
+    def propagate(self, edge_index: Any, size: Any = None, **kwargs: Any) -> Tensor:
+        return edge_index @ kwargs["x"]
+
+
+class Stack(nn.Module):
+    """Layers called as `layer(h, edges(view))`, with ReLU and dropout between them."""
+
+    def __init__(self, layers: Iterable[nn.Module], edges: Callable[[View], Any], dropout: float) -> None:
+        super().__init__()
+        self.layers, self.edges, self.dropout = nn.ModuleList(layers), edges, Dropout(dropout)
+
+    def forward(self, view: View) -> tuple[Tensor, Tensor]:
+        edges = self.edges(view)
+        first, *later = self.layers
+        embedding = h = first(view.features, edges)
+        for layer in later:
+            embedding, h = h, layer(self.dropout(h.relu()), edges)
+        return embedding, h

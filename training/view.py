@@ -1,0 +1,59 @@
+"""Features and edges as a network sees them, with what is derived from them made once."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array, diags_array
+
+from .sparse import Features, Sparse, features_of
+
+T = TypeVar("T")
+
+
+class View:
+    """Row v of `adjacency` lists the nodes whose messages reach v, with their weights, and never v."""
+
+    def __init__(self, x: np.ndarray | csr_array, adjacency: csr_array, device: torch.device) -> None:
+        self.x, self.adjacency, self.device = x, adjacency, device
+        self.size, self.width = np.shape(x)
+        self._derived: dict[Hashable, Any] = {}
+
+    @cached_property
+    def features(self) -> Features:
+        return features_of(self.x, self.device)
+
+    @cached_property
+    def symmetric(self) -> Sparse:
+        """GCN's operator, D^-1/2 (A + I) D^-1/2."""
+        return Sparse(normalize_symmetric(self.looped(1)), self.device)
+
+    def looped(self, loops: float) -> csr_array:
+        """A + loops I. A loop weighs as much as its node's average edge, so weights may have any unit."""
+        counts = np.diff(self.adjacency.indptr)
+        totals = self.adjacency.sum(axis=1)
+        scale = np.where(totals > 0, totals / np.maximum(counts, 1), totals.sum() / max(counts.sum(), 1) or 1)
+        return csr_array(self.adjacency + loops * diags_array(scale), dtype=np.float32)
+
+    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
+        """`make()`, computed on the first call with this key."""
+        if key not in self._derived:
+            self._derived[key] = make()
+        return self._derived[key]
+
+
+def normalize_rows(matrix: csr_array) -> csr_array:
+    """D^-1 M: each row that isn't empty sums to 1."""
+    return csr_array(_inverse(matrix.sum(axis=1)) @ matrix, dtype=np.float32)
+
+
+def normalize_symmetric(matrix: csr_array) -> csr_array:
+    """D^-1/2 M D^-1/2, where D holds the rows' sums."""
+    scale = _inverse(np.sqrt(matrix.sum(axis=1)))
+    return csr_array(scale @ matrix @ scale, dtype=np.float32)
+
+
+def _inverse(values: np.ndarray) -> Any:
+    return diags_array(1 / np.where(values > 0, values, 1))
