@@ -14,8 +14,7 @@ USUAL_GAMMA = 0.3
 
 def mean_and_degree(messages: np.ndarray, adjacency: csr_array) -> tuple[np.ndarray, np.ndarray]:
     """For each row of `adjacency`: the weighted mean of its neighbors' messages, and their number."""
-    mean = neighbor_mean(messages, adjacency.indptr, adjacency.indices, adjacency.data)
-    return mean, np.diff(adjacency.indptr)
+    return neighbor_mean(adjacency, messages), np.diff(adjacency.indptr)
 
 
 class ValidationHop:

@@ -18,7 +18,7 @@ class Split:
 
 
 def largest_component(adjacency: csr_array) -> np.ndarray:
-    """The sorted indices of the largest connected component, the only one that the distillation papers use."""
+    """The sorted indices of the largest connected component, which the distillation papers keep."""
     _, component = connected_components(adjacency, directed=False)
     return np.flatnonzero(component == np.bincount(component).argmax())
 

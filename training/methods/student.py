@@ -33,7 +33,7 @@ class Student(Method):
     """The weight of the similarity loss between the teacher's embeddings and the student's."""
     unit_similarity: bool = True
     mixup: float = 0.0
-    """The weight of KL(the mix of some nodes' predictions || the prediction for the mix of their features)."""
+    """The weight of KL(a mix of predictions || the prediction for the same mix of features)."""
     mixed_nodes: int = 3
     mixup_shape: float = 1.0
     """The shares come from Beta(shape, shape)."""
