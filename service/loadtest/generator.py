@@ -91,6 +91,7 @@ class _Generator:
         due = load.schedule()
         self._load = load
         self._total = len(due)
+        self._warmup = int(np.searchsorted(due, 0))
         self._requests = [target.post(body) for body in bodies[: self._total]]
         self._pool = Pool(target, load.pool_size, load.timeout_s, self._finish)
         self._recording = Recording(due, due.copy(), due.copy(), np.zeros(self._total, np.int16))
@@ -124,12 +125,12 @@ class _Generator:
             self._recording.busy_s += now - self._polling_since
         self._work = work
 
-        first = self._arrived
+        first = max(self._arrived, self._warmup)
         while self._due[self._arrived] <= now:
             self._noticed[self._arrived] = now
             self._arrived += 1
         self._send()
-        if self._sent < self._arrived and now >= 0:
+        if self._sent < self._arrived and first < self._arrived:
             self._recording.waited += self._arrived - max(first, self._sent)
         if now >= self._next_sweep:
             self._sweep(now)
