@@ -6,6 +6,7 @@ import typer
 
 from ..core.errors import OneHopError
 from .loadtest import loadtest
+from .train import train
 
 app = typer.Typer(
     help="GNN accuracy at MLP latency.",
@@ -14,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(train)
 app.command()(loadtest)
 
 

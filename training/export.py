@@ -1,0 +1,121 @@
+"""A trained student to ONNX files, checked against torch on real nodes."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..core.bundle import HEAD, STUDENT
+from ..core.errors import BundleError
+from ..core.runtime import Network
+from .graph import Graph
+from .inputs import Inputs, dense, side_by_side
+from .methods import Distilled
+from .scaling import Scaler, Scaling
+
+TOLERANCE = 1e-5
+_CHECKED_NODES = 256
+
+
+def export_student(folder: Path, distilled: Distilled, graph: Graph, inputs: Inputs) -> None:
+    """Write student.onnx, which takes raw features, and combine.onnx if the method has a head."""
+    rows = np.linspace(0, len(graph.labels) - 1, _CHECKED_NODES).astype(np.int64)
+    structure, frozen = (
+        None if part is None else part[rows] for part in (inputs.structure, distilled.frozen)
+    )
+    raw = side_by_side(dense(graph.x[rows]), structure, frozen)
+    assert raw is not None
+    with torch.no_grad():
+        own, message = distilled.student(torch.tensor(side_by_side(dense(inputs.x[rows]), frozen)))
+    student = (
+        _OnRawFeatures(distilled.student, inputs.scaling)
+        if len(inputs.scaling.changed)
+        else distilled.student
+    )
+    export(student, {"features": raw}, {"own": own.numpy(), "message": message.numpy()}, folder / STUDENT)
+    if distilled.head is not None:
+        degree = np.diff(graph.adjacency.indptr)[rows, None].astype(np.float32)
+        degree[::8] = 0
+        mean = (message.roll(1, 0) + message.roll(2, 0)).numpy() / 2 * (degree > 0)
+        given = {"own": own.numpy(), "mean": mean, "degree": degree}
+        with torch.no_grad():
+            probabilities = distilled.head(*map(torch.tensor, given.values()))
+        export(distilled.head, given, {"probabilities": probabilities.numpy()}, folder / HEAD)
+
+
+def export(
+    module: nn.Module, inputs: dict[str, np.ndarray], expected: dict[str, np.ndarray], path: Path
+) -> None:
+    """One self-contained file, for any batch size, that must turn `inputs` into `expected`."""
+    model = _convert(module, inputs, list(expected))
+    path.write_bytes(model)
+    network = Network(path)
+    for rows in (slice(None), slice(1)):
+        found = network(**{name: np.ascontiguousarray(inputs[name][rows]) for name in network.inputs})
+        for name, values in expected.items():
+            if not np.allclose(found[name], values[rows], rtol=TOLERANCE, atol=TOLERANCE):
+                gap = np.abs(found[name] - values[rows]).max()
+                raise BundleError(
+                    f"the exported {path.name} differs from torch by {gap:.2g} "
+                    f"in {name}, expected at most {TOLERANCE:g}. Nothing was published."
+                )
+
+
+def _convert(module: nn.Module, inputs: dict[str, np.ndarray], outputs: Sequence[str]) -> bytes:
+    with _quiet_exporter():
+        batch = torch.export.Dim("batch")
+        program = torch.onnx.export(
+            module.eval(),
+            tuple(torch.tensor(values[:3]) for values in inputs.values()),
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_shapes=[{0: batch} for _ in inputs],
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    # The exporter notes the source file and line of each operation, paths included.
+    for part in (
+        model,
+        graph,
+        *graph.node,
+        *graph.input,
+        *graph.output,
+        *graph.initializer,
+        *graph.value_info,
+    ):
+        part.ClearField("metadata_props")
+        part.ClearField("doc_string")
+    return model.SerializeToString()
+
+
+@contextmanager
+def _quiet_exporter() -> Iterator[None]:
+    """It warns of its own deprecations, and logs each optional library that it didn't find."""
+    logger = logging.getLogger("torch.onnx")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+class _OnRawFeatures(nn.Module):
+    def __init__(self, student: nn.Module, scaling: Scaling) -> None:
+        super().__init__()
+        self.student, self.scaler, self.width = student, Scaler(scaling), len(scaling.scale)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        if features.shape[1] == self.width:
+            return self.student(self.scaler(features))
+        raw, frozen = features[:, : self.width], features[:, self.width :]
+        return self.student(torch.cat([self.scaler(raw), frozen], dim=1))

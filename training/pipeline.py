@@ -1,0 +1,136 @@
+"""From a graph to a finished bundle: train, export, calibrate, measure, report."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from ..core.manifest import Manifest
+from ..core.packing import Contents, write_bundle
+from ..core.predictor import Predictor
+from ..core.propagation import Propagation
+from .calibrate import calibrate
+from .export import export_student
+from .graph import Graph
+from .inputs import Inputs, side_by_side
+from .recipe import Recipe
+from .report import Answers, Report, build_report, compare, summarize, write_report
+from .scoring import accuracy_and_f1
+from .served import Served
+from .split import Split
+from .structure import structural_inputs
+from .task import Task
+
+
+@dataclass(frozen=True)
+class Run:
+    recipe: Recipe
+    seed: int
+    device: str
+    baselines: bool
+    ship_held_out_labels: bool
+    log: Callable[[str], None] | None
+
+    def say(self, *lines: str) -> None:
+        for line in lines if self.log else ():
+            self.log(line)  # pyright: ignore[reportOptionalCall]
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A published bundle. It stands for its path, as in `Predictor(trained)`."""
+
+    path: Path
+    report: Report
+    split: Split
+    answers: dict[str, Answers]
+    """What each model of the report said of the test nodes."""
+
+    def predictor(self, device: str = "auto") -> Predictor:
+        return Predictor(self.path, device)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"Trained({str(self.path)!r}: {self.report.verdict})"
+
+
+def build_bundle(folder: Path, graph: Graph, split: Split, run: Run) -> tuple[Report, dict[str, Answers]]:
+    """Fill `folder`. Whatever is measured is measured on a cache that holds the training labels only."""
+    data = summarize(graph, split)
+    run.say(*data.lines())
+    hidden = np.isin(np.arange(len(graph.labels)), split.hidden)
+    inputs = Inputs.of(graph, hidden)
+    run.say(*inputs.describe(), f"Training {run.recipe.name} on {run.device}.")
+    classes = len(graph.classes)
+    task = Task(
+        inputs.x, graph.adjacency, graph.labels, split.train, split.validation, hidden, run.device, classes
+    )
+    distilled, propagation = run.recipe.fit(task, inputs.x, run.seed, run.log is not None)
+    run.say(_describe(propagation), "Exporting to ONNX, and measuring the exported model.")
+    export_student(folder, distilled, graph, inputs)
+
+    manifest = _manifest(graph, split, run, propagation)
+    training_labels = np.full_like(graph.labels, -1)
+    training_labels[split.train] = graph.labels[split.train]
+    frozen = side_by_side(inputs.structure, distilled.frozen)
+    contents = Contents(graph.ids, graph.x, graph.adjacency, training_labels, frozen, graph.rows)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        for file in folder.glob("*.onnx"):
+            shutil.copy(file, scratch)
+        write_bundle(Path(scratch), manifest, contents)
+        served = Served(Path(scratch), graph)
+        if run.recipe.calibrates and len(split.calibration):
+            served = Served(Path(scratch), graph, calibrate(served, split, graph.labels))
+        validated = accuracy_and_f1(served.linked(split.validation).argmax(1), graph.labels[split.validation])
+        if run.baselines:
+            run.say("Training the report's baselines.")
+        answers = compare(served, distilled.teacher, task, inputs, graph, split, run.seed, run.baselines)
+
+    choices = [*inputs.describe(), _describe(propagation)]
+    report = build_report(folder.parent.name, manifest, data, choices, answers, served, graph, split, inputs)
+    write_report(folder, report)
+    measured = {
+        "calibration": served.calibration,
+        "validation_score": float(np.mean(validated)),
+        "metrics": {group: figures.overall for group, figures in report.models["served"].items()},
+    }
+    if inputs.structure is not None and frozen is not None:
+        # Once they are measured, hidden nodes may have the place in the graph that they really have.
+        frozen[hidden, : inputs.structure.shape[1]] = structural_inputs(graph.adjacency)[hidden]
+    labels = graph.labels if run.ship_held_out_labels else training_labels
+    write_bundle(folder, manifest.model_copy(update=measured), replace(contents, labels=labels))
+    return report, answers
+
+
+def _manifest(graph: Graph, split: Split, run: Run, propagation: Propagation) -> Manifest:
+    counts = np.bincount(graph.labels[split.train], minlength=len(graph.classes))
+    libraries = {name: version(name) for name in ("onehop", "torch", "torch-geometric", "onnx")}
+    made = {"seed": run.seed, "device": run.device, "split": split.sizes(), "libraries": libraries}
+    return Manifest(
+        method=run.recipe.name,
+        classes=graph.classes,
+        features=graph.schema,
+        propagation=propagation,
+        directed=graph.directed,
+        id_column=graph.id_column,
+        label_column=graph.label_column,
+        class_shares=(counts / counts.sum()).tolist(),
+        provenance=run.recipe.provenance() | made,
+        includes=graph.stamp,
+    )
+
+
+def _describe(propagation: Propagation) -> str:
+    if propagation.kind == "head":
+        return "A learned head combines each node with its neighbors' mean message."
+    if propagation.gamma == 1:
+        return "The student answers alone: neighbors get no share (gamma 1)."
+    labels = "; a confirmed label replaces its node's message" if propagation.labels == "replace" else ""
+    gamma = propagation.gamma
+    return f"With gamma {gamma:g}, a node's neighbors get {1 - gamma:.0%} of the say{labels}."

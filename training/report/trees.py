@@ -1,0 +1,68 @@
+"""Gradient-boosted trees: what a team would try first, with and without the neighbors' mean features."""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array, csr_matrix, diags_array, hstack
+
+from ..task import Task
+from ..view import normalize_rows
+
+Matrix = np.ndarray | csr_array
+
+
+class Trees:
+    """Learns from the task's training labels and class weights, and stops early on its validation nodes."""
+
+    def __init__(self, task: Task, with_neighbors: bool, seed: int) -> None:
+        import lightgbm  # After torch, which brings the OpenMP library that slim systems lack.
+
+        self.with_neighbors = with_neighbors
+        x = self._inputs(task.fitting.x, task.fitting.adjacency, task.train)
+        checked = self._inputs(task.checking.x, task.checking.adjacency, task.validation)
+        labels, weights = task.train_labels.cpu().numpy(), task.class_weights.cpu().numpy()
+        rows, width = np.shape(x)
+        goal = (
+            {"objective": "binary"}
+            if task.classes == 2
+            else {"objective": "multiclass", "num_class": task.classes}
+        )
+        settings = goal | {
+            "learning_rate": 0.1,
+            "num_leaves": int(np.clip(rows**0.5 / 4, 4, 63)),
+            "min_data_in_leaf": int(np.clip(rows // 300, 2, 20)),
+            "lambda_l2": 1.0,
+            "feature_fraction": float(np.clip(4 / width**0.5, 0.05, 0.8)),
+            "max_bin": 255 if width < 200 else 15,
+            "num_threads": torch.get_num_threads(),
+            "force_col_wise": True,
+            "deterministic": True,
+            "seed": seed,
+            "verbose": -1,
+        }
+        train = lightgbm.Dataset(_readable(x), labels, weight=weights[labels], params=settings)
+        validation = train.create_valid(
+            _readable(checked), task.validation_labels, weights[task.validation_labels]
+        )
+        stop = lightgbm.early_stopping(15, verbose=False, min_delta=1e-3)
+        self.booster = lightgbm.train(settings, train, 500, [validation], callbacks=[stop])
+
+    def probabilities(self, x: Matrix, adjacency: csr_array, rows: np.ndarray) -> np.ndarray:
+        inputs = _readable(self._inputs(x, adjacency, rows))
+        scores = np.asarray(self.booster.predict(inputs, num_threads=torch.get_num_threads()))
+        return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
+
+    def _inputs(self, x: Matrix, adjacency: csr_array, rows: np.ndarray) -> Matrix:
+        """Own columns, then the neighbors' means and their number. A node with none stands in for them."""
+        own = x[rows]
+        if not self.with_neighbors:
+            return own
+        edges = adjacency[rows]
+        degree = np.diff(edges.indptr).astype(np.float32)
+        means = normalize_rows(edges) @ x + diags_array((degree == 0).astype(np.float32)) @ own
+        if isinstance(own, np.ndarray):
+            return np.column_stack([own, means, degree])
+        return csr_array(hstack([own, means, csr_array(degree[:, None])]))
+
+
+def _readable(x: Matrix) -> np.ndarray | csr_matrix:
+    return x if isinstance(x, np.ndarray) else csr_matrix(x)
