@@ -1,0 +1,88 @@
+"""Opening a bundle: its manifest, its checks and its memory-mapped arrays."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import orjson
+from pydantic import ValidationError
+
+from .errors import BundleError
+from .ids import IdIndex
+from .manifest import FORMAT, Manifest
+from .strings import Strings
+
+MANIFEST = "manifest.json"
+MANIFEST_SUM = "manifest.sha256"
+STUDENT = "student.onnx"
+HEAD = "combine.onnx"
+_SMALL_FILE = 16 << 20
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Bundle:
+    """Opening checks all sizes, and hashes models and small files; `verify_large` does the rest."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = path.absolute().parent.name
+        self.version = int(path.name) if path.name.isdecimal() else 0
+        self.manifest = self._read_manifest()
+        self.unverified: list[str] = []
+        for name, record in self.manifest.files.items():
+            size = self._existing(name).stat().st_size
+            if size != record.size:
+                raise BundleError(f"{path / name} has {size} bytes, expected {record.size}. Copy it again.")
+            if size > _SMALL_FILE and name.endswith(".npy"):
+                self.unverified.append(name)
+            else:
+                self._verify(name, record.sha256)
+
+    def verify_large(self) -> None:
+        for name in self.unverified:
+            self._verify(name, self.manifest.files[name].sha256)
+        self.unverified = []
+
+    def has(self, name: str) -> bool:
+        return f"{name}.npy" in self.manifest.files
+
+    def array(self, name: str, mode: Literal["r", "c"] = "r") -> np.ndarray:
+        """Mode "c" is copy-on-write: changes stay in this process, and untouched pages stay shared."""
+        return np.asarray(np.load(self.path / f"{name}.npy", mmap_mode=mode))
+
+    def strings(self, name: str) -> Strings:
+        return Strings(self.array(f"{name}.data"), self.array(f"{name}.offsets"))
+
+    def id_index(self) -> IdIndex:
+        return IdIndex(self.strings("ids"), self.array("index.starts"), self.array("index.rows"))
+
+    def _read_manifest(self) -> Manifest:
+        path = self._existing(MANIFEST)
+        try:
+            fields = orjson.loads(path.read_bytes())
+            if isinstance(fields, dict) and fields.get("format") != FORMAT:
+                raise BundleError(
+                    f"{path} is of format {fields.get('format')}, and this OneHop reads format {FORMAT}. "
+                    "Upgrade OneHop."
+                )
+            self._verify(MANIFEST, self._existing(MANIFEST_SUM).read_text(errors="replace").strip())
+            return Manifest.model_validate(fields)
+        except (orjson.JSONDecodeError, ValidationError) as error:
+            raise BundleError(f"{path} is not a valid manifest: {error}") from error
+
+    def _existing(self, name: str) -> Path:
+        if not (self.path / name).is_file():
+            raise BundleError(f"{self.path / name} is missing. Copy the whole bundle folder.")
+        return self.path / name
+
+    def _verify(self, name: str, expected: str) -> None:
+        if sha256(self._existing(name)) != expected:
+            source = MANIFEST_SUM if name == MANIFEST else MANIFEST
+            raise BundleError(
+                f"{self.path / name} does not match its checksum in {source}. Copy the bundle again."
+            )

@@ -1,0 +1,38 @@
+"""Calibrated probabilities and conformal prediction sets, applied after propagation."""
+
+import math
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+
+class Calibrator(BaseModel, frozen=True):
+    temperature: float = Field(ge=0.02)
+    scores: list[float]
+    """The tempered probability of each calibration node's true class, ascending."""
+
+    def threshold(self, coverage: float) -> float:
+        """Classes at least this probable form a set that holds the truth with probability `coverage`.
+
+        With too few calibration nodes for so high a coverage this is 0, and the set is every class.
+        """
+        rank = math.floor((1 - coverage) * (len(self.scores) + 1) + 1e-9)
+        return self.scores[min(rank, len(self.scores)) - 1] if rank and self.scores else 0.0
+
+
+class Calibration(BaseModel, frozen=True):
+    with_neighbors: Calibrator
+    alone: Calibrator
+
+    def temperature_at(self, gamma: float, fitted_gamma: float) -> float:
+        """The temperature for a node with neighbors, which nears a lone node's as gamma nears 1."""
+        toward_alone = (gamma - fitted_gamma) / (1 - fitted_gamma) if gamma > fitted_gamma else 0.0
+        start = self.with_neighbors.temperature
+        return start + toward_alone * (self.alone.temperature - start)
+
+
+def temper(probabilities: np.ndarray, temperature: float | np.ndarray) -> np.ndarray:
+    """softmax(log p / temperature) in float64. `temperature` is a number or [nodes, 1]."""
+    powers = np.power(probabilities, 1 / temperature, dtype=np.float64)
+    powers /= np.add.reduce(powers, 1, keepdims=True)
+    return powers

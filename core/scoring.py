@@ -1,0 +1,268 @@
+"""Probabilities for the nodes of many requests, with one run of the student."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .adjacency import shares_of
+from .bundle import HEAD, Bundle
+from .calibration import temper
+from .errors import InputError, NotFoundError, OneHopError, brief
+from .graph import CachedGraph
+from .propagation import blend, with_labels
+from .runtime import Network
+from .student import OVERFLOW, Student, non_finite_rows
+
+EXPLAINED_NEIGHBORS = 5
+
+
+class Scores:
+    """One request: its nodes going in and, once scored, its results or its `error`."""
+
+    __slots__ = (
+        "_fresh",
+        "_peers",
+        "batch",
+        "error",
+        "explain",
+        "explanations",
+        "gamma",
+        "ids",
+        "neighbors_used",
+        "nodes",
+        "probabilities",
+        "unknown_neighbors",
+        "unseen_categories",
+    )
+    probabilities: np.ndarray
+    """float64 [nodes, classes]."""
+
+    def __init__(
+        self,
+        nodes: Sequence[Mapping[str, Any]],
+        gamma: float | None = None,
+        explain: bool = False,
+        batch: bool = True,
+    ) -> None:
+        self.nodes, self.gamma, self.explain, self.batch = nodes, gamma, explain, batch
+        self.ids: list[str | None] = []
+        self.neighbors_used: list[int] = []
+        self.unknown_neighbors: dict[int, list[str]] = {}
+        self.explanations: list[dict[str, Any]] = []
+        self.unseen_categories = 0
+        self.error: OneHopError | None = None
+        self._fresh: list[int | None] = []  # Each node's row in the student's output, if it has features.
+        self._peers: dict[str | None, int | None] | None = None
+
+    def fail(self, at: int, error: OneHopError) -> None:
+        if self.error is None:
+            self.error = type(error)(f"nodes[{at}].{error}") if self.batch else error.with_traceback(None)
+
+
+class Scorer:
+    def __init__(self, bundle: Bundle, graph: CachedGraph, student: Student, device: str) -> None:
+        self._manifest, self._graph, self._student = bundle.manifest, graph, student
+        self._propagation, self._calibration = bundle.manifest.propagation, bundle.manifest.calibration
+        self._head = Network(bundle.path / HEAD, device) if self._propagation.kind == "head" else None
+        self._featureless = np.zeros(0, np.float32) if student.vectorize.width == 0 else None
+        if self._head:
+            self._head.warm_up()
+
+    def __call__(self, requests: Sequence[Scores]) -> None:
+        """Fill in each request. One that fails does not affect the others."""
+        ids: list[str | None] = []
+        vectors: list[np.ndarray] = []
+        total = 0
+        for request in requests:
+            self._vectorize(request, ids, vectors)
+            total += len(request.nodes)
+        fresh_own, fresh_messages, overflowed = self._student(ids, vectors) if ids else (None, None, [])
+
+        own = np.zeros((total, *self._graph.own.shape), np.float32)
+        mean = np.zeros((total, *self._graph.messages.shape), np.float32)
+        degrees, gammas, temperatures = [0] * total, [1.0] * total, [1.0] * total
+        start = 0
+        for request in requests:
+            if overflowed:
+                for at in np.flatnonzero(np.isin(np.array(request._fresh, float), overflowed))[:1]:
+                    request.fail(int(at), InputError(OVERFLOW))
+            if request.error is None:
+                self._gather(request, start, own, mean, fresh_own, fresh_messages)
+            gamma = self._propagation.gamma if request.gamma is None else request.gamma
+            for at, used in enumerate(request.neighbors_used, start):
+                degrees[at], gammas[at] = used, gamma
+                if calibration := self._calibration:
+                    temperatures[at] = (
+                        calibration.temperature_at(gamma, self._propagation.gamma)
+                        if used
+                        else calibration.alone.temperature
+                    )
+            if request.error is not None:
+                own[start : start + len(request.nodes)] = 1  # Any harmless value: these rows are not read.
+            start += len(request.nodes)
+
+        if self._head is None:
+            probabilities = blend(own, mean, np.array(degrees), np.array(gammas))
+        else:
+            probabilities = self._combine(self._head, requests, own, mean, degrees)
+        if self._calibration:
+            probabilities = temper(probabilities, np.array(temperatures)[:, None])
+        start = 0
+        for request in requests:
+            request.probabilities = probabilities[start : (start := start + len(request.nodes))]
+
+    def _vectorize(self, request: Scores, ids: list[str | None], vectors: list[np.ndarray]) -> None:
+        for at, node in enumerate(request.nodes):
+            node_id = node.get("id")
+            if node_id is not None:
+                node_id = str(node_id)
+            try:
+                vector, unseen = self._student.vectorize(node)
+            except InputError as error:
+                return request.fail(at, error)
+            if vector is None and node.get("neighbors") is not None:
+                vector = self._featureless
+            request.ids.append(node_id)
+            request.unseen_categories += unseen
+            if vector is None:
+                request._fresh.append(None)
+            else:
+                request._fresh.append(len(ids))
+                ids.append(node_id)
+                vectors.append(vector)
+
+    def _gather(
+        self, request: Scores, start: int, own: np.ndarray, mean: np.ndarray, fresh_own: Any, fresh: Any
+    ) -> None:
+        """Write the request's rows of `own` and `mean`, from `start` on."""
+        graph = self._graph
+        for at, node in enumerate(request.nodes):
+            node_id, position, peers = request.ids[at], request._fresh[at], ()
+            try:
+                with graph.lock:
+                    row = None if node_id is None else graph.find(node_id)
+                    own[start + at] = (
+                        self._stored_own(node_id, row) if position is None else fresh_own[position]
+                    )
+                    if node.get("neighbors") is not None or node.get("neighbor_weights") is not None:
+                        rows, peers, weights = self._listed(request, at)
+                    elif row is not None:
+                        rows, weights = graph.senders(row)
+                    else:
+                        rows, weights = np.zeros(0, np.int32), None
+                    messages = graph.messages.take(rows)
+                    if peers:
+                        messages = np.concatenate((messages, self._unlabelled(fresh[[p for _, p in peers]])))
+                    if used := len(messages):
+                        shares = shares_of(used, weights)
+                        np.dot(shares, messages, out=mean[start + at])
+                    request.neighbors_used.append(used)
+                    if request.explain:
+                        self._explain(
+                            request, own[start + at], mean[start + at], messages, weights, rows, peers
+                        )
+            except OneHopError as error:
+                return request.fail(at, error)
+
+    def _stored_own(self, node_id: str | None, row: int | None) -> np.ndarray:
+        if node_id is None:
+            raise InputError("id: found neither an id nor features, expected at least one of them")
+        if row is None:
+            raise NotFoundError(f"id: found {brief(node_id)}, expected a node of the graph, or its features")
+        if row in self._graph.unusable:
+            raise InputError(
+                f"features: those stored for {brief(node_id)} do not fit this version, expected fresh ones"
+            )
+        return self._graph.own[row]
+
+    def _listed(
+        self, request: Scores, at: int
+    ) -> tuple[np.ndarray, list[tuple[str, int]], np.ndarray | None]:
+        """A node's own list as graph rows, (id, position) of peers in its request, and their weights."""
+        node, graph = request.nodes[at], self._graph
+        names, given = list(map(str, node.get("neighbors") or ())), node.get("neighbor_weights")
+        if given is not None and (len(given) != len(names) or node.get("neighbors") is None):
+            raise InputError(
+                f"neighbor_weights: found {len(given)}, expected one for each of {len(names)} listed neighbors"
+            )
+        listed: dict[Any, Any] = (
+            dict.fromkeys(names) if given is None else dict(zip(names, given, strict=True))
+        )
+        listed.pop(request.ids[at], None)
+        rows: dict[str, int] = {}
+        peers: dict[str, int] = {}
+        for name in listed:
+            row = graph.find(name)
+            if row is not None and row not in graph.unusable:
+                rows[name] = row
+            elif (position := self._peer(request, name)) is not None:
+                peers[name] = position
+            else:
+                request.unknown_neighbors.setdefault(at, []).append(name)
+        weights = None if given is None else np.array([listed[name] for name in (*rows, *peers)], np.float64)
+        return np.array(list(rows.values()), np.intp), list(peers.items()), weights
+
+    def _peer(self, request: Scores, name: str) -> int | None:
+        if request._peers is None:
+            request._peers = {}
+            for node_id, position in zip(request.ids, request._fresh, strict=True):
+                request._peers[node_id] = -1 if node_id in request._peers else position
+        if (position := request._peers.get(name)) == -1:
+            raise InputError(f"neighbors: found {brief(name)}, the id of several nodes here, expected of one")
+        return position
+
+    def _unlabelled(self, messages: np.ndarray) -> np.ndarray:
+        classes, mode = len(self._manifest.classes), self._propagation.labels
+        return with_labels(messages, np.full(len(messages), -1), classes, mode)
+
+    def _explain(
+        self,
+        request: Scores,
+        own: np.ndarray,
+        mean: np.ndarray,
+        messages: np.ndarray,
+        weights: np.ndarray | None,
+        rows: np.ndarray,
+        peers: Sequence[tuple[str, int]],
+    ) -> None:
+        """The parts of the winning class's blended probability."""
+        used = len(messages)
+        gamma = (self._propagation.gamma if request.gamma is None else request.gamma) if used else 1.0
+        blended = blend(own[None], mean[None], np.array([used]), np.array([gamma]))[0]
+        label = blended.argmax()
+        parts = (
+            (1 - gamma) * shares_of(used, weights).astype(float) * messages[:, label] if used else mean[:0]
+        )
+        order = np.argsort(-parts, kind="stable")
+        top = [
+            {
+                "id": self._graph.id_of(int(rows[at])) if at < len(rows) else peers[at - len(rows)][0],
+                "share": float(parts[at]),
+            }
+            for at in order[:EXPLAINED_NEIGHBORS]
+        ]
+        request.explanations.append(
+            {
+                "blend": float(blended[label]),
+                "own": gamma * float(own[label]),
+                "neighbors": top,
+                "other_neighbors": float(parts[order[EXPLAINED_NEIGHBORS:]].sum()),
+            }
+        )
+
+    def _combine(
+        self, head: Network, requests: Sequence[Scores], own: np.ndarray, mean: np.ndarray, degrees: list[int]
+    ) -> np.ndarray:
+        if not degrees:
+            return np.zeros((0, len(self._manifest.classes)))
+        given = {"own": own, "mean": mean, "degree": np.array(degrees, np.float32)[:, None]}
+        probabilities = head(**{name: given[name] for name in head.inputs})["probabilities"].astype(
+            np.float64
+        )
+        if overflowed := non_finite_rows(probabilities):
+            owners = [(request, at) for request in requests for at in range(len(request.nodes))]
+            for row in overflowed:
+                owners[row][0].fail(owners[row][1], InputError(OVERFLOW))
+            probabilities[overflowed] = 1
+        return probabilities
