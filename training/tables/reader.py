@@ -1,38 +1,148 @@
 """A node table and an edge list to a `Graph`."""
 
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
-from ...core.encoding import FeatureSchema
+from ...core.errors import InputError, brief
+from ...core.stamp import STAMP_COLUMN, Stamp
 from ...core.strings import Strings
 from ..graph import Graph, adjacency_of
+from .edges import load_edges, read_edges, resolve
+from .features import read_features
+from .ids import checked_ids, find_id_column, row_number_ids
+from .labels import read_labels
+from .loading import Source
+from .nodes import load_nodes
 from .options import TableOptions
-
-Source = str | PathLike[str] | pl.DataFrame | Any
+from .roles import describe_split, evident_split, roles_by_column, roles_by_time
+from .table import Table, counted
 
 
 def read_tables(nodes: Source, edges: Source, options: TableOptions) -> Graph:
     """Each table is a file's path, or a polars or pandas data frame."""
-    table, pairs = (t if isinstance(t, pl.DataFrame) else pl.read_csv(Path(t)) for t in (nodes, edges))
-    id_column = options.id or table.columns[0]
-    ids, names = table[id_column].cast(pl.String), table[options.label].cast(pl.String)
-    classes = names.drop_nulls().unique().sort().to_list()
-    x = table.drop(id_column, options.label).select(pl.selectors.numeric()).fill_null(0)
-    source, target = (
-        end.cast(pl.String).cast(pl.Enum(ids)).to_physical().to_numpy() for end in pairs.get_columns()[:2]
-    )
+    if not options.label:
+        raise InputError("--label: found nothing, expected the column to predict")
+    if options.split_column and options.split_by_time:
+        raise InputError("found both --split-column and --split-by-time, expected one of them")
+    table, stamp = _take_stamp(load_nodes(nodes, [options.label], options.encoding, options.label))
+    label = table.column(options.label, "--label")
+    labels, classes = read_labels(table, label)
+    id_column, ids, adjacency, weighted, edge_notes = _read_structure(table, edges, label, options)
+    split, roles = _read_split(table, label, labels, options)
+    features = read_features(table, [id_column, label], split, labels, options)
     return Graph(
-        ids=Strings.of(ids),
-        x=x.to_numpy().astype(np.float32).reshape(len(ids), x.width),
-        adjacency=adjacency_of(source, target, None, len(ids), options.directed),
-        labels=names.cast(pl.Enum(classes)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy(),
+        ids=Strings.of(ids.to_list()),
+        x=features.x,
+        adjacency=adjacency,
+        labels=labels,
         classes=classes,
-        schema=FeatureSchema(width=x.width),
+        schema=features.schema,
         directed=options.directed,
+        weighted=weighted,
+        rows=features.rows,
         id_column=id_column,
-        label_column=options.label,
+        label_column=label,
+        roles=roles,
+        stamp=stamp,
+        notes=[
+            f"{table.origin}: {counted(len(table), 'node')}, with ids in {brief(id_column)}.",
+            *table.notes,
+            *features.notes,
+            _describe_classes(label, labels, classes),
+            *([] if roles is None else [describe_split(split or "", roles, labels)]),
+            *edge_notes,
+            *_describe_homophily(adjacency, labels),
+        ],
     )
+
+
+def _take_stamp(table: Table) -> tuple[Table, Stamp | None]:
+    if STAMP_COLUMN not in table.frame.columns:
+        return table, None
+    cells = table.frame[STAMP_COLUMN].cast(pl.String)
+    stamps = cells.drop_nulls().unique(maintain_order=True)
+    if len(stamps) > 1:
+        raise table.fault(
+            (cells == stamps[1]).arg_true()[0], STAMP_COLUMN, f"{brief(stamps[0])}, of one export"
+        )
+    table = replace(table, frame=table.frame.drop(STAMP_COLUMN))
+    return table, Stamp.parse(stamps[0]) if len(stamps) else None
+
+
+def _read_structure(
+    nodes: Table, source: Source, label: str, options: TableOptions
+) -> tuple[str, pl.Series, csr_array, bool, list[str]]:
+    """The id column, the ids, the adjacency, whether it is weighted, and notes."""
+    table = load_edges(source, options)
+    id_column = nodes.column(options.id, "--id") if options.id else find_id_column(nodes, table, {label})
+    if id_column == label:
+        raise InputError(f"--id: found {brief(label)}, the label too, expected a column of its own")
+    if id_column is None:
+        edges = read_edges(table, pl.int_range(len(nodes) + 1, eager=True).cast(pl.String), options)
+        ids = row_number_ids(nodes, edges.table, [edges.source, edges.target])
+        id_column = "onehop_id" if "id" in nodes.frame.columns else "id"
+    else:
+        ids = checked_ids(nodes, id_column)
+        edges = read_edges(table, ids, options)
+    if not len(edges.source) and table.separator:
+        raise InputError(f"{table.origin}: found no edges, expected a row for each")
+    sources, targets, weights = resolve(edges, ids, nodes.origin)
+    ends = f"from {brief(edges.source.name)} to {brief(edges.target.name)}"
+    origin, notes = table.origin, table.notes
+    del table, edges
+    adjacency = adjacency_of(sources, targets, weights, len(ids), options.directed)
+
+    kept, loops = adjacency.nnz // (1 if options.directed else 2), int((sources == targets).sum())
+    kind = ("" if weights is None else "weighted, ") + ("directed" if options.directed else "undirected")
+    dropped = [
+        counted(count, noun)
+        for count, noun in ((len(sources) - loops - kept, "repeat"), (loops, "self-loop"))
+        if count
+    ]
+    summary = (
+        f"{origin}: {counted(kept, kind + ' edge')}, {ends}"
+        + f"; dropped {' and '.join(dropped)}" * bool(dropped)
+    )
+    if alone := int((np.diff(adjacency.indptr) == 0).sum()):
+        summary += f". Nodes with no neighbors: {alone:,}"
+    return id_column, ids, adjacency, weights is not None, [f"{summary}.", *notes]
+
+
+def _read_split(
+    table: Table, label: str, labels: np.ndarray, options: TableOptions
+) -> tuple[str | None, np.ndarray | None]:
+    if options.split_by_time:
+        name = table.column(options.split_by_time, "--split-by-time")
+        return name, roles_by_time(table, name, labels, options)
+    if options.split_column:
+        name = table.column(options.split_column, "--split-column")
+    else:
+        name = evident_split(table)
+        # An export's new nodes have no role, so its old split would keep them from training.
+        if name in (label, *map(table.find, [*options.ignore, *options.kinds])) or table.fitted:
+            name = None
+    return name, None if name is None else roles_by_column(table, name)
+
+
+def _describe_classes(name: str, labels: np.ndarray, classes: list[str]) -> str:
+    unlabelled, *counts = np.bincount(labels + 1, minlength=len(classes) + 1).tolist()
+    order = sorted(range(len(classes)), key=lambda place: -counts[place])
+    parts = [f"{brief(classes[place])} {counts[place]:,}" for place in order]
+    if len(parts) > 20:
+        parts[15:-3] = [f"{len(parts) - 18:,} others"]
+    return f"Classes in {brief(name)}: {', '.join(parts)}{f'; {unlabelled:,} unlabelled' * bool(unlabelled)}."
+
+
+def _describe_homophily(adjacency: csr_array, labels: np.ndarray) -> list[str]:
+    near, far = np.repeat(labels, np.diff(adjacency.indptr)), labels[adjacency.indices]
+    both = (near >= 0) & (far >= 0)
+    if not both.any():
+        return []
+    shares = np.bincount(labels[labels >= 0]) / (labels >= 0).sum()
+    return [
+        f"Homophily: {(both & (near == far)).sum() / both.sum():.0%} of edges between labelled nodes stay "
+        f"within a class; chance would give {(shares**2).sum():.0%}."
+    ]

@@ -1,0 +1,111 @@
+"""What kind of feature a column is, or why it is none."""
+
+import re
+from typing import NamedTuple
+
+import polars as pl
+
+from ...core.encoding.schema import Kind
+from ...core.encoding.values import BOOLEANS, parse_vector
+from ...core.encoding.words import parse_words
+from .cells import attempt, sample_of
+from .dates import is_date
+from .ids import named_like_id
+from .numbers import is_number, unit_of
+from .table import Table
+
+MAX_CATEGORIES = 1000
+_ENOUGH = 20
+"""With fewer values than this, being distinct is no sign of being an id."""
+
+
+class Unusable(NamedTuple):
+    reason: str
+
+
+_BLANK = Unusable("it has no values")
+_ID = Unusable("it is another id")
+
+
+def kind_of(table: Table, name: str) -> Kind | Unusable:
+    cells = table.frame[name]
+    dtype = cells.dtype
+    if dtype.is_float():
+        cells = cells.fill_nan(None)
+    if cells.null_count() == len(cells):
+        return _BLANK
+    if dtype == pl.String:
+        return _kind_of_text(name, cells.drop_nulls())
+    if dtype.is_numeric():
+        return _kind_of_numbers(name, cells.drop_nulls().cast(pl.Float64))
+    if dtype == pl.Boolean:
+        return "boolean"
+    if dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if dtype in (pl.Categorical, pl.Enum):
+        return "category"
+    if isinstance(dtype, pl.List | pl.Array) and (dtype.inner == pl.String or dtype.inner.is_numeric()):
+        return "text" if dtype.inner == pl.String else "vector"
+    if is_sparse(dtype):
+        return "vector"
+    return Unusable(f"values of type {dtype.base_type()} are not supported")
+
+
+def is_sparse(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Struct) and {"size", "indices", "values"} <= set(dtype.to_schema())
+
+
+def _kind_of_numbers(name: str, numbers: pl.Series) -> Kind | Unusable:
+    if not (numbers == numbers.floor()).all():
+        return "number"
+    distinct = numbers.n_unique()
+    if distinct < 0.95 * len(numbers):
+        return "category" if named_like_id(name) and not name.lower().endswith("index") else "number"
+    low, high = numbers.sort()[[0, -1]]
+    serial = high - low < 1.1 * len(numbers) or 1e14 < high < float("inf")
+    return _ID if named_like_id(name) or (serial and len(numbers) >= 5 * _ENOUGH) else "number"
+
+
+def _kind_of_text(name: str, cells: pl.Series) -> Kind | Unusable:
+    numbers = cells.cast(pl.Float64, strict=False).fill_nan(None).drop_nulls()
+    # A leading zero marks a code, such as a postcode.
+    coded = len(numbers) > 0 and cells.str.contains(r"^0[0-9]+$").any()
+    if len(numbers) == len(cells) and not coded:
+        return _kind_of_numbers(name, numbers)
+    sample = sample_of(cells)
+    if not sample:
+        return _BLANK
+    if all(value.strip().lower() in BOOLEANS for value in sample):
+        distinct = cells.unique()
+        words = sample_of(distinct) if len(distinct) < 100 else [""]
+        if all(value.strip().lower() in BOOLEANS for value in words):
+            return "boolean"
+    unit = unit_of(sample)
+    if not coded and not named_like_id(name) and _mostly([is_number(value, unit) for value in sample]):
+        return _kind_of_numbers(name, numbers) if len(numbers) > 0.5 * len(cells) else "number"
+    if _mostly([not value.isdecimal() and is_date(value) for value in sample]):
+        return "date"
+    if _mostly([_is_vector(value) for value in sample[:50]]):
+        return "vector"
+
+    distinct = cells.n_unique()
+    examples = list(dict.fromkeys(sample))
+    words = sum(len(attempt(parse_words, value) or "") for value in examples) / len(examples)
+    spaced = sum(not re.fullmatch(r"[!-+\--:<-{}~]+", value) for value in examples) > 0.2 * len(examples)
+    if distinct >= 0.95 * len(cells) and (named_like_id(name) or (len(cells) >= _ENOUGH and not spaced)):
+        return _ID
+    varied = distinct > MAX_CATEGORIES or (distinct > 0.2 * len(cells) and distinct >= min(30, len(cells)))
+    return "text" if words >= 8 or (spaced and words >= 1.5 and varied) else "category"
+
+
+def _mostly(fits: list[bool]) -> bool:
+    """Whether the misfits are few enough to be mistakes, which the column's reader will then point out."""
+    misfits = len(fits) - sum(fits)
+    return misfits <= 0.1 * len(fits) or (misfits == 1 and len(fits) > 3)
+
+
+def _is_vector(value: str) -> bool:
+    vector = attempt(parse_vector, value)
+    return vector is not None and len(vector) >= (
+        1 if value.lstrip()[0] in "[{(" and value[-1] in "]})" else 5
+    )

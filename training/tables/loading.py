@@ -1,0 +1,141 @@
+"""A file or a data frame to a `Table`."""
+
+import io
+import re
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import polars as pl
+
+from ...core.encoding import FeatureSchema
+from ...core.errors import InputError, brief
+from .delimited import HeaderTest, read_delimited
+from .files import Content, read_file
+from .table import SCHEMA_KEY, Table
+
+Source = str | PathLike[str] | pl.DataFrame | Any
+"""A file's path, or a polars or pandas data frame."""
+
+_FOREIGN = (".xlsx", ".xlsm", ".xls", ".ods", ".npy", ".npz", ".pkl", ".pt", ".feather", ".arrow")
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\[')
+
+
+def load_table(source: Source, content: Content, encoding: str, is_header: HeaderTest) -> Table:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return Table(source.lazy().collect(), f"the {content} data frame")
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        return Table(_from_pandas(source, content), f"the {content} data frame")
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"{content}: found a {type(source).__name__}, expected a path or a data frame")
+
+    data, origin, suffix = read_file(Path(source), content)
+    if suffix in _FOREIGN:
+        raise InputError(f"{origin}: found a {suffix} file; save it as CSV, Parquet or JSON Lines")
+    if suffix == ".parquet" or data[:4] == b"PAR1" == data[-4:]:
+        return _from_parquet(data, origin)
+    try:
+        data = io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff").encode()
+    except LookupError:
+        raise InputError(f"--encoding: found {brief(encoding)}, expected a name such as cp1252") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{origin}, line {line}: found text that is not {encoding}; "
+            "name its encoding, as in --encoding cp1252 or --encoding utf-16"
+        ) from None
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(data):
+        return _from_json(data, origin)
+    return read_delimited(data, origin, suffix, is_header)
+
+
+def _from_parquet(data: bytes, origin: str) -> Table:
+    try:
+        frame, schema = pl.read_parquet(data), pl.read_parquet_metadata(io.BytesIO(data)).get(SCHEMA_KEY)
+        return Table(frame, origin, fitted=FeatureSchema.model_validate_json(schema) if schema else None)
+    except (pl.exceptions.PolarsError, OSError, ValueError) as error:
+        raise InputError(f"{origin}: cannot be read as Parquet: {error}") from None
+
+
+def _from_json(data: bytes, origin: str) -> Table:
+    """JSON Lines or one array, of objects or of lists."""
+    if data.lstrip()[:1] == b"{":
+        try:
+            frame = pl.read_ndjson(data, infer_schema_length=None)
+            if frame.height == data.rstrip().count(b"\n") + 1:
+                return Table(frame, origin, np.arange(1, frame.height + 1))
+        except pl.exceptions.PolarsError:
+            pass  # Mixed types are read below, and a fault gets its line there.
+    records, lines = [], []
+    whole = re.match(rb"\s*\[\s*([\[{]|$)", data) is not None
+    for line, text in [(1, data)] if whole else enumerate(data.split(b"\n"), 1):
+        try:
+            if text.strip():
+                records.append(orjson.loads(text))
+                lines.append(line)
+        except orjson.JSONDecodeError as error:
+            raise InputError(
+                f"{origin}, line {line + error.lineno - 1}: found {brief(error.doc[error.pos :])}, "
+                f"expected a JSON object on each line, or one array of them ({error.msg})"
+            ) from None
+    if not records:
+        raise InputError(f"{origin}: found an empty file, expected a table")
+    records = records[0] if whole else records
+    shape = list if isinstance(records[0], list) else dict
+    table = Table(pl.DataFrame(), origin, None if whole else np.array(lines))
+    for row, record in enumerate(records):
+        if not isinstance(record, shape):
+            raise InputError(f"{origin}, {table.place(row)}: found {brief(record)}, expected one row")
+        if isinstance(record, list):
+            records[row] = {str(position): value for position, value in enumerate(record, 1)}
+    names = dict.fromkeys(name for record in records for name in record)
+    frame = pl.DataFrame([series_of(name, [record.get(name) for record in records]) for name in names])
+    return Table(frame, origin, table.lines)
+
+
+def _from_pandas(frame: Any, content: Content) -> pl.DataFrame:
+    """Column by column, since polars' own conversion needs pyarrow."""
+    named = any(name is not None for name in frame.index.names)
+    renumbered = content == "nodes" and not np.array_equal(frame.index, np.arange(len(frame)))
+    if (named or renumbered) and not set(frame.index.names) & set(frame.columns):
+        frame = frame.reset_index()
+    names = [str(name) for name in frame.columns]
+    if len(set(names)) < len(names):
+        raise InputError(f"the {content} data frame: found two columns of one name, expected distinct names")
+    columns = []
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            columns.append(pl.Series(name, column.to_numpy(), nan_to_null=True))
+            continue
+        values = [None if blank else value for value, blank in zip(column, column.isna(), strict=True)]
+        series = series_of(name, [each.tolist() if hasattr(each, "tolist") else each for each in values])
+        columns.append(series.cast(pl.String).cast(pl.Categorical) if column.dtype == "category" else series)
+    return pl.DataFrame(columns)
+
+
+def series_of(name: str, values: list[Any]) -> pl.Series:
+    """Python values as a column. Those of mixed types are spelled out, as a text file would have them."""
+    types = set(map(type, values)) - {type(None)}
+    try:
+        if types == {int, float} and all(abs(value or 0) < 2**53 for value in values):
+            return pl.Series(name, values, pl.Float64)
+        if len(types) <= 1 and types <= {str, int, float, bool}:
+            return pl.Series(name, values)
+        if types == {list}:
+            inner = {type(item) for value in values for item in value or ()}
+            if inner <= {int, float} or inner == {str}:
+                return pl.Series(name, values, pl.List(pl.String if str in inner else pl.Float64))
+        if types == {dict}:
+            keys = dict.fromkeys(key for value in values for key in value or ())
+            fields = [series_of(str(key), [(value or {}).get(key) for value in values]) for key in keys]
+            present = pl.Series([value is not None for value in values])
+            return pl.DataFrame(fields).select(pl.when(present).then(pl.struct(pl.all())).alias(name))[name]
+    except (OverflowError, TypeError, pl.exceptions.PolarsError):
+        pass
+    return pl.Series(name, [None if value is None else _spelled(value) for value in values], pl.String)
+
+
+def _spelled(value: Any) -> str:
+    return orjson.dumps(value, default=str).decode() if isinstance(value, list | dict | bool) else str(value)
