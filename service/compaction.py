@@ -1,0 +1,148 @@
+"""Folding the log into the snapshot. A server runs this in a process of its own, so as not to stall."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ..core.adjacency import Adjacency
+from ..core.bundle import Bundle
+from ..core.durable import locked
+from ..core.entries import Entry, NodeEntry
+from ..core.errors import BundleError, OneHopError
+from ..core.repository import versions
+from .log import SQLiteLog, UpdateLog
+from .snapshot import Change, history, write_snapshot
+
+_GRACE = 1.0
+"""Seconds between the snapshot and the trim, for other workers to read what is about to go."""
+
+
+@contextmanager
+def compaction_lock(folder: Path, wait: bool) -> Iterator[None]:
+    (folder / "compaction.lock").touch()
+    with locked(folder / "compaction.lock", wait):
+        yield
+
+
+def compact(folder: Path, log: UpdateLog, model: Path, grace: float = 0.0) -> None:
+    fold, through = _Fold(_Bundles(model), log.exported()), 0
+    for through, entry, born in history(folder, log, 0):
+        fold.add(through, entry, born)
+    write_snapshot(folder, log.id, through, fold.changes())
+    time.sleep(grace)
+    log.trim(through)
+
+
+class _Bundles:
+    """What any version in the repository holds. One that cannot be read might hold anything."""
+
+    def __init__(self, model: Path) -> None:
+        try:
+            bundles = [Bundle(model / str(version)) for version in versions(model)]
+        except BundleError:
+            bundles = []
+        self._graphs = [(bundle.id_index(), Adjacency.of(bundle, "incoming")) for bundle in bundles]
+
+    def may_hold_node(self, name: str) -> bool:
+        return not self._graphs or any(index.find(name) is not None for index, _ in self._graphs)
+
+    def may_hold_edge(self, a: str, b: str) -> bool:
+        for index, edges in self._graphs:
+            u, v = index.find(a), index.find(b)
+            if u is not None and v is not None and (edges.weight(u, v) or edges.weight(v, u)):
+                return True
+        return not self._graphs
+
+
+class _Fold:
+    """The last write to each node's features, each label and each edge.
+
+    A removal must be remembered while any bundle, present or to be trained from an export, may hold the thing
+    removed. Something that came and went between two exports is forgotten whole.
+    """
+
+    def __init__(self, bundles: _Bundles, exported: int) -> None:
+        self._bundles, self._exported = bundles, exported
+        self._nodes: dict[str, dict[str, Change]] = {}
+        self._edges: dict[tuple[str, str, bool], Change] = {}
+        self._removed_at: dict[str, int] = {}
+
+    def add(self, version: int, entry: Entry, born: int | None) -> None:
+        directed = entry.get("directed", False)
+        for a, b in entry.get("remove_edges", ()):
+            self._edge(version, a, b, 0.0, directed, None)
+        for name in entry.get("remove_nodes", ()):
+            created = self._nodes.pop(name, {}).get("create")
+            self._removed_at[name] = version
+            if not self._unexported(created) or self._bundles.may_hold_node(name):
+                self._nodes[name] = {"remove": (version, {"remove_nodes": [name]}, None)}
+        for node in entry.get("nodes", ()):
+            self._node(version, node, born)
+        for a, b, weight in entry.get("add_edges", ()):
+            self._edge(version, a, b, weight, directed, born)
+
+    def changes(self) -> list[Change]:
+        """In the order of writing: the sort is stable, and a node comes before the edges that need it."""
+        changes = [change for parts in self._nodes.values() for change in parts.values()]
+        changes += [change for key in self._edges if (change := self._standing(key))]
+        return sorted(changes, key=lambda change: change[0])
+
+    def _node(self, version: int, node: NodeEntry, born: int | None) -> None:
+        name = node["id"]
+        parts = self._nodes.setdefault(name, {})
+        if node.get("create") and "create" not in parts:
+            # Kept apart from the features, so that edges written before the latest features find their end.
+            parts["create"] = version, {"nodes": [{"id": name, "create": True}]}, None if parts else born
+        if "features" in node:
+            parts["features"] = (
+                version,
+                {"nodes": [{"id": name, "create": True, "features": node["features"]}]},
+                None,
+            )
+        if "label" in node:
+            parts.pop("label", None)
+            parts["label"] = version, {"nodes": [{"id": name, "label": node["label"]}]}, None
+
+    def _edge(self, version: int, a: str, b: str, weight: float, directed: bool, born: int | None) -> None:
+        spellings = {(a, b, True), (b, a, True), (min(a, b), max(a, b), False)}
+        key = (a, b, True) if directed else (min(a, b), max(a, b), False)
+        before = self._standing(key)
+        self._edges.pop(key, None)
+        entry: Entry = {"add_edges": [(a, b, weight)]} if weight else {"remove_edges": [(a, b)]}
+        if directed:
+            entry["directed"] = True
+        if weight:
+            self._edges[key] = version, entry, before[2] if before else born
+        elif (
+            not self._unexported(before)
+            or any(map(self._standing, spellings))
+            or self._bundles.may_hold_edge(a, b)
+        ):
+            self._edges[key] = version, entry, None
+
+    def _standing(self, key: tuple[str, str, bool]) -> Change | None:
+        """The edge's last change, unless the removal of one of its ends has overtaken it."""
+        change = self._edges.get(key)
+        removed_at = max(self._removed_at.get(key[0], 0), self._removed_at.get(key[1], 0))
+        return change if change and change[0] > removed_at else None
+
+    def _unexported(self, change: Change | None) -> bool:
+        return change is not None and (change[2] or 0) > self._exported
+
+
+def _main(folder: Path, model: Path) -> None:
+    os.nice(5)
+    try:
+        with compaction_lock(folder, wait=False), closing(SQLiteLog(folder)) as log:
+            compact(folder, log, model, _GRACE)
+    except BlockingIOError:
+        pass  # Another worker's compaction, or an export, is under way.
+    except (OneHopError, OSError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    _main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,99 @@
+"""Where predictions are scheduled.
+
+Small requests that arrive in one turn of the event loop share one run of the model, with no timer: a lone
+request does not wait. Large ones go to a thread, so that small ones are not stuck behind them.
+"""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from ..core.errors import OneHopError, UnavailableError
+from ..core.predictor import Predictor
+from ..core.scoring import Scores
+from .events import logger
+from .metrics import Metrics
+from .registry import Registry
+
+SMALL_BODY = 128 << 10
+_SMALL_BATCH = 256
+_LARGE_QUEUE = 32
+
+T = TypeVar("T")
+Request = dict[str, Any]
+Finish = Callable[[Predictor, Request, Scores], T]
+
+
+class Desk:
+    def __init__(self, registry: Registry, metrics: Metrics | None, max_queue: int) -> None:
+        self._registry, self._metrics, self._max_queue = registry, metrics, max_queue
+        self._waiting: dict[Predictor, list[tuple[Request, Scores, Finish[None]]]] = {}
+        self._queued = self._offloaded = 0
+        self._thread = ThreadPoolExecutor(1, "onehop-large")
+        self.loop: asyncio.AbstractEventLoop
+
+    def check_room(self) -> None:
+        """Call before parsing, so that a refusal costs little."""
+        if self._queued >= self._max_queue:
+            raise UnavailableError("overloaded: too many requests are waiting; try again")
+
+    def enqueue(self, request: Request, finish: Finish[None]) -> bool:
+        """Have `finish` called at the end of this turn of the loop. False if the request needs a thread."""
+        if len(request.get("nodes", ())) > _SMALL_BATCH or not (model := self._registry.find(request)):
+            return False
+        scores = model.predictor.begin(request)
+        if not self._queued:
+            self.loop.call_soon(self.flush)
+        self._queued += 1
+        self._waiting.setdefault(model.predictor, []).append((request, scores, finish))
+        return True
+
+    def flush(self) -> None:
+        waiting, self._waiting, self._queued = self._waiting, {}, 0
+        for predictor, jobs in waiting.items():
+            batch = [job[1] for job in jobs]
+            try:
+                predictor.run(batch)
+            except Exception:
+                logger.exception("prediction failed")
+                for scores in batch:
+                    scores.error = OneHopError("the model failed; the server's log has the cause")
+            if self._metrics:
+                self._metrics.batch(predictor, batch)
+            for request, scores, finish in jobs:
+                finish(predictor, request, scores)
+
+    async def predict(self, size: int, decode: Callable[[], Request], encode: Finish[T]) -> T:
+        """`decode` a body of `size` bytes, score it and `encode` the result, each where it belongs."""
+        self.check_room()
+        request = decode() if size <= SMALL_BODY else None
+        if request is not None:
+            done: asyncio.Future[tuple[Predictor, Request, Scores]] = self.loop.create_future()
+            if self.enqueue(request, lambda *result: None if done.cancelled() else done.set_result(result)):
+                return encode(*await done)
+
+        def work() -> tuple[Predictor, Scores, T]:
+            checked = decode() if request is None else request
+            model = self._registry.find(checked, load=True)
+            assert model is not None
+            scores = model.predictor.begin(checked)
+            model.predictor.run([scores])
+            return model.predictor, scores, encode(model.predictor, checked, scores)
+
+        predictor, scores, result = await self.offload(work)
+        if self._metrics:
+            self._metrics.batch(predictor, [scores])
+        return result
+
+    async def offload(self, work: Callable[[], T]) -> T:
+        if self._offloaded >= min(_LARGE_QUEUE, self._max_queue):
+            raise UnavailableError("overloaded: too many large requests are waiting; try again")
+        self._offloaded += 1
+        try:
+            return await self.loop.run_in_executor(self._thread, work)
+        finally:
+            self._offloaded -= 1
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)

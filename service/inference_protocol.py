@@ -1,0 +1,205 @@
+"""The Open Inference Protocol (KServe v2, Triton) over REST, mapped onto ordinary requests."""
+
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter, Request, Response
+
+from ..core.contract import Limits, check_count, check_request
+from ..core.errors import InputError, NotFoundError, brief
+from ..core.parsing import load_json
+from ..core.predictor import Predictor
+from ..core.repository import versions
+from ..core.scoring import Scores
+from . import tensors
+from .gate import BODY
+from .openapi import InferenceProblem, body, errors
+from .routes import json_response
+from .tensors import InferenceRequest, Values
+from .worker import Worker
+
+_INPUTS = {
+    "features": "FP32",
+    "columns": "BYTES",
+    "id": "BYTES",
+    "neighbors": "BYTES",
+    "neighbor_counts": "INT32",
+    "neighbor_weights": "FP32",
+}
+_OUTPUTS = {"label": "BYTES", "confidence": "FP32", "probabilities": "FP32", "neighbors_used": "INT32"}
+_OPTIONS = ("gamma", "min_graph_version")
+_CLIENT_PARAMETERS = ("binary_data_output", "content_type", "headers", "priority", "timeout")
+
+
+def routes(worker: Worker, release: str) -> APIRouter:
+    router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"], responses=errors(InferenceProblem))
+    registry, limits = worker.registry, worker.limits
+
+    async def addressed(request: Request) -> Predictor:
+        address = _address(request)
+        model = registry.find(address) or await worker.desk.offload(lambda: registry.find(address, load=True))
+        assert model is not None
+        return model.predictor
+
+    @router.get("")
+    async def server_metadata() -> Response:
+        return json_response({"name": "onehop", "version": release, "extensions": ["binary_tensor_data"]})
+
+    @router.get("/health/live")
+    async def server_live() -> Response:
+        return json_response({"live": True})
+
+    @router.get("/health/ready")
+    async def server_ready() -> Response:
+        registry.check_ready()
+        return json_response({"ready": True})
+
+    async def model_ready(request: Request) -> Response:
+        return json_response({"name": (await addressed(request)).name, "ready": True})
+
+    async def model_metadata(request: Request) -> Response:
+        predictor = await addressed(request)
+        manifest = predictor.manifest
+        widths = {"features": [manifest.features.width], "probabilities": [len(manifest.classes)]}
+
+        def ports(types: dict[str, str]) -> list[dict[str, Any]]:
+            return [
+                {"name": name, "datatype": datatype, "shape": [-1, *widths.get(name, [])]}
+                for name, datatype in types.items()
+                if name != "columns" or manifest.features.columns is not None
+            ]
+
+        return json_response(
+            {
+                "name": predictor.name,
+                "versions": [str(version) for version in versions(registry.slot(predictor.name).model)],
+                "platform": "onehop",
+                "inputs": ports(_INPUTS),
+                "outputs": ports(_OUTPUTS),
+                "parameters": {"classes": manifest.classes},
+            }
+        )
+
+    async def infer(request: Request) -> Response:
+        """The columns of `probabilities` follow `parameters.classes` in the model's metadata."""
+        data: bytes = request.scope[BODY]
+        header: Any = {}
+
+        def decode() -> dict[str, Any]:
+            length = request.headers.get(tensors.HEADER_LENGTH)
+            described, values = tensors.decode(data, length, max(limits.batch, limits.neighbors))
+            header.update(described)
+            nodes = _nodes(values, limits)
+            return check_request({**_options(described), **_address(request), "nodes": nodes}, limits)
+
+        return await worker.desk.predict(
+            len(data), decode, lambda predictor, _, scores: _answer(header, predictor, scores)
+        )
+
+    for path, names in (
+        ("/models/{name}", ["name"]),
+        ("/models/{name}/versions/{version}", ["name", "version"]),
+    ):
+        extra = {
+            "parameters": [
+                {"name": n, "in": "path", "required": True, "schema": {"type": "string"}} for n in names
+            ]
+        }
+        router.get(path, openapi_extra=extra)(model_metadata)
+        router.get(f"{path}/ready", openapi_extra=extra)(model_ready)
+        router.post(f"{path}/infer", openapi_extra=extra | body(InferenceRequest))(infer)
+    return router
+
+
+def _address(request: Request) -> dict[str, Any]:
+    version = request.path_params.get("version")
+    if version is not None and not (version.isdecimal() and len(version) < 12 and int(version)):
+        raise NotFoundError(f"version: found {brief(version)}, expected a version's number")
+    return {"model": request.path_params["name"], "version": version and int(version)}
+
+
+def _options(header: InferenceRequest) -> dict[str, Any]:
+    parameters = header.get("parameters", {})
+    for key in parameters:
+        if key not in _OPTIONS and key not in _CLIENT_PARAMETERS:
+            raise InputError(f"parameters: found {brief(key)}, expected only {' and '.join(_OPTIONS)}")
+    return {key: parameters[key] for key in _OPTIONS if key in parameters}
+
+
+def _texts(values: Values) -> list[Any]:
+    return values if isinstance(values, list) else values.ravel().tolist()
+
+
+def _nodes(given: dict[str, Values], limits: Limits) -> list[dict[str, Any]]:
+    for name in given:
+        if name not in _INPUTS:
+            raise InputError(f"inputs: found {brief(name)}, expected some of {', '.join(_INPUTS)}")
+    if "features" in given and "columns" in given:
+        raise InputError("inputs: found both features and columns, expected one of them")
+    if "features" in given and isinstance(features := given["features"], np.ndarray):
+        given["features"] = np.atleast_2d(features)
+    for name, values in given.items():
+        count = values.size if isinstance(values, np.ndarray) and name != "features" else len(values)
+        check_count(
+            f"inputs.{name}",
+            count,
+            limits.neighbors if name in ("neighbors", "neighbor_weights") else limits.batch,
+        )
+
+    fields: dict[str, list[Any]] = {}
+    if "features" in given:
+        fields["features"] = list(given["features"])
+    if "columns" in given:
+        fields["features"] = [load_json(str(text).encode()) for text in _texts(given["columns"])]
+    if "id" in given:
+        fields["id"] = [None if text == "" else text for text in _texts(given["id"])]
+    if given.keys() & {"neighbors", "neighbor_counts", "neighbor_weights"}:
+        fields |= _neighbor_lists(given)
+    sizes = {name: len(values) for name, values in fields.items()}
+    if len(set(sizes.values())) != 1:
+        raise InputError(f"inputs: found these numbers of nodes: {sizes}, expected one number")
+    return [dict(zip(fields, node, strict=True)) for node in zip(*fields.values(), strict=True)]
+
+
+def _neighbor_lists(given: dict[str, Values]) -> dict[str, list[Any]]:
+    """Cut the flat lists by `neighbor_counts`, where -1 keeps a node's cached list."""
+    counts = _texts(given.get("neighbor_counts", []))
+    if not counts or any(type(count) is not int or count < -1 for count in counts):
+        raise InputError("inputs.neighbor_counts: expected an integer for each node, -1 for its cached list")
+    ends = list(accumulate(max(count, 0) for count in counts))
+    lists = {}
+    for name in ("neighbors", *(given.keys() & {"neighbor_weights"})):
+        flat = _texts(given.get(name, []))
+        if len(flat) != ends[-1]:
+            raise InputError(
+                f"inputs.{name}: found {len(flat)} values, expected {ends[-1]} from neighbor_counts"
+            )
+        lists[name] = [
+            None if count < 0 else flat[end - count : end] for count, end in zip(counts, ends, strict=True)
+        ]
+    return lists
+
+
+def _answer(header: InferenceRequest, predictor: Predictor, scores: Scores) -> Response:
+    if scores.error:
+        raise scores.error
+    classes = predictor.manifest.classes
+    results: dict[str, Values] = {
+        "label": [classes[winner] for winner in scores.probabilities.argmax(1).tolist()],
+        "confidence": scores.probabilities.max(1),
+        "probabilities": scores.probabilities,
+        "neighbors_used": np.array(scores.neighbors_used, np.int32),
+    }
+    binary = header.get("parameters", {}).get("binary_data_output", False)
+    outputs = []
+    for output in header.get("outputs") or [{"name": name} for name in results]:
+        name, parameters = output["name"], output.get("parameters", {})
+        if name not in results:
+            raise InputError(f"outputs: found {brief(name)}, expected some of {', '.join(results)}")
+        if parameters.get("classification"):
+            raise InputError("outputs: found the classification extension, expected a request for `label`")
+        outputs.append((name, results[name], bool(parameters.get("binary_data", binary))))
+    described = {"model_name": predictor.name, "model_version": str(predictor.version)}
+    content, headers = tensors.encode(described | ({"id": header["id"]} if "id" in header else {}), outputs)
+    return Response(content, headers=headers)

@@ -1,0 +1,50 @@
+"""A Predictor that follows the update log."""
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import orjson
+
+from ..core.entries import Entry
+from ..core.errors import UnavailableError
+from ..core.predictor import Predictor
+from ..core.stamp import Stamp
+from .log import UpdateLog
+from .snapshot import history
+
+
+class LiveModel:
+    def __init__(self, predictor: Predictor, folder: Path, log: UpdateLog | None) -> None:
+        self.predictor, self._log = predictor, log
+        self.graph_version = 0
+        self.lost = False
+        """The log was trimmed past this model, which must now be loaded afresh."""
+        self._lock = threading.Lock()
+        if log is None:
+            return
+        if (included := predictor.manifest.includes) and included.log == log.id:
+            self.graph_version = included.graph_version
+            if self.graph_version > log.head():
+                # The log came back from an older backup. This bundle would skip its next numbers.
+                log.append([b"{}"], self.graph_version)
+        predictor.updater.apply(self._replay(folder, log))
+        predictor.stamp = Stamp(log=log.id, graph_version=self.graph_version)
+
+    def catch_up(self) -> None:
+        """Apply every write that has been acknowledged, by any worker."""
+        if self._log is None or self._log.head() <= self.graph_version:
+            return
+        with self._lock:
+            floor, entries = self._log.read(self.graph_version)
+            if floor > self.graph_version:
+                self.lost = True
+                raise UnavailableError("this worker fell behind the update log and is reloading; try again")
+            if entries:
+                self.predictor.updater.apply(orjson.loads(body) for _, body in entries)
+                self.graph_version = entries[-1][0]
+
+    def _replay(self, folder: Path, log: UpdateLog) -> Iterator[Entry]:
+        for version, entry, _ in history(folder, log, self.graph_version):
+            self.graph_version = version
+            yield entry

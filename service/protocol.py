@@ -1,0 +1,153 @@
+"""uvicorn's HTTP protocol, with deadlines for slow clients and a shortcut for small predictions.
+
+The shortcut takes a plain, permitted `POST /predict` from the parser to the desk and writes the answer in one
+piece: no task, no ASGI messages, no router. Anything else goes to the FastAPI app as if the shortcut did not
+exist.
+"""
+
+import asyncio
+from time import monotonic, perf_counter
+from typing import Any
+
+import orjson
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+
+from ..core.errors import OneHopError
+from ..core.parsing import parse_request
+from ..core.predictor import Predictor
+from ..core.scoring import Scores
+from .answers import error_answer
+from .desk import SMALL_BODY, Request
+from .worker import Worker
+
+_MAX_HEAD_BYTES = 64 << 10
+_MAX_PIPELINED = 256
+_ANSWER = b"%bcontent-type: application/json\r\ncontent-length: %d\r\n%b\r\n%b"
+
+
+class Protocol(HttpToolsProtocol):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._worker: Worker = self.app_state["worker"]
+        self._timeout = self._worker.settings.request_timeout
+        self._small = min(SMALL_BODY, self._worker.settings.max_body_bytes)
+        self._body: list[bytes] | None = None  # Not None while the shortcut is reading a request.
+        self._began = self._last_drained = perf_counter()
+        self._queued_at: float | None = None  # When the request that awaits its answer began.
+        self._receiving = False
+        self._head_bytes = 0
+        self._watch: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+        super().connection_made(transport)
+        self._watch = self.loop.call_later(self._timeout / 4, self._check_deadlines)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._body = None
+        if self._watch:
+            self._watch.cancel()
+
+    def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response("The request's headers are too large.")
+
+    def on_message_begin(self) -> None:
+        self.url, self.headers, self.expect_100_continue = b"", [], False
+        self._began, self._receiving = perf_counter(), True
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = 0
+        if self._queued_at is not None:
+            self._worker.desk.flush()  # Pipelined answers must keep their order.
+        if self.url == b"/predict" and self._suits_shortcut():
+            self._body = []
+        else:
+            self._hand_to_app()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        if self._body is None:
+            super().on_body(body)
+        else:
+            self._body.append(body)
+
+    def on_message_complete(self) -> None:
+        self._receiving, self._head_bytes = False, 0
+        if self._body is not None:
+            body, self._body = b"".join(self._body), None
+            try:
+                self._worker.desk.check_room()
+                if self._worker.desk.enqueue(parse_request(body, self._worker.limits), self._finish):
+                    self._queued_at = self._began
+                    return
+            except OneHopError as error:
+                return self._refuse(error, self._began)
+            self._hand_to_app()
+            super().on_body(body)
+        super().on_message_complete()
+
+    def shutdown(self) -> None:
+        if self._queued_at is not None or (self._receiving and not self._app_is_busy()):
+            self.deadline = 0.0  # The answer that is owed will close the connection.
+        else:
+            super().shutdown()
+
+    def _app_is_busy(self) -> bool:
+        return self.cycle is not None and not self.cycle.response_complete
+
+    def _suits_shortcut(self) -> bool:
+        headers, parser = dict(self.headers), self.parser
+        return (
+            0 < int(headers.get(b"content-length", 0)) <= self._small
+            and b"content-encoding" not in headers
+            and parser.get_method() == b"POST"
+            and parser.should_keep_alive()
+            and parser.get_http_version() == "1.1"
+            and not (self.expect_100_continue or self.flow.write_paused or self._app_is_busy())
+            and self._worker.access.refusal("POST", "/predict", headers) is None
+        )
+
+    def _hand_to_app(self) -> None:
+        if len(self.pipeline) >= _MAX_PIPELINED:
+            raise OverflowError("too many pipelined requests")  # The parser's caller closes the connection.
+        url, headers, expect = self.url, self.headers, self.expect_100_continue
+        super().on_message_begin()
+        self.url, self.expect_100_continue = url, expect
+        self.headers.extend(headers)
+        super().on_headers_complete()
+
+    def _finish(self, predictor: Predictor, request: Request, scores: Scores) -> None:
+        began, self._queued_at = self._queued_at or 0.0, None
+        if scores.error is None:
+            self._write(200, orjson.dumps(predictor.answer(request, scores)), b"", began)
+        else:
+            self._refuse(scores.error, began)
+
+    def _refuse(self, error: OneHopError, began: float) -> None:
+        status, body, headers = error_answer(error, "/predict")
+        self._write(status, body, "".join(f"{k}: {v}\r\n" for k, v in headers.items()).encode(), began)
+
+    def _write(self, status: int, body: bytes, headers: bytes, began: float) -> None:
+        if self.transport.is_closing():
+            return
+        if metrics := self._worker.metrics:
+            metrics.request("/predict", str(status), perf_counter() - began)
+        if last := monotonic() >= self.deadline:
+            headers += b"connection: close\r\n"
+        self.transport.write(_ANSWER % (STATUS_LINE[status], len(body), headers, body))
+        if last:
+            self.transport.close()
+
+    def _check_deadlines(self) -> None:
+        now = perf_counter()
+        if not self.transport.get_write_buffer_size():
+            self._last_drained = now
+        patience = self._timeout if self._receiving or self.headers is None else self.timeout_keep_alive
+        waiting = self._receiving or not (self._app_is_busy() or self._queued_at is not None)
+        if now - self._last_drained > self._timeout or (waiting and now - self._began > patience):
+            self.transport.abort()
+        else:
+            self._watch = self.loop.call_later(self._timeout / 4, self._check_deadlines)

@@ -1,0 +1,109 @@
+"""Every model that this worker serves, kept in step with the repository."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from ..core.device import choose_device, wheel_conflict
+from ..core.errors import BundleError, NotFoundError, UnavailableError
+from ..core.predictor import check_graph_version
+from ..core.repository import find_models
+from .events import note, warn
+from .live import LiveModel
+from .log import SQLiteLog
+from .settings import Settings
+from .slot import Slot
+from .state import pick_name
+from .writer import Writer
+
+
+class Registry:
+    def __init__(self, settings: Settings) -> None:
+        """Returns with every model warm and up to date, or raises if none can be served."""
+        self._settings = settings
+        self.device = choose_device(settings.device)
+        if conflict := wheel_conflict():
+            warn(conflict)
+        note("device", device=self.device.name, reason=self.device.reason)
+        self.slots: dict[str, Slot] = {}
+        self.writers: dict[str, Writer] = {}
+        """These outlive a model's removal from the repository, as its log does."""
+        self._lock = threading.Lock()
+        try:
+            self.refresh()
+            if not self.slots:
+                raise NotFoundError(f"{settings.models} holds no model. Make one with `onehop train`.")
+            if not any(slot.active for slot in self.slots.values()):
+                next(iter(self.slots.values())).serving()
+        except BaseException:
+            self.close()
+            raise
+
+    def refresh(self) -> None:
+        """Slow when a version must be loaded: call it from a thread."""
+        with self._lock:
+            slots = {}
+            for name, model in find_models(self._settings.models).items():
+                slot = self.slots.get(name)
+                if slot is None or slot.model != model:
+                    folder = self._settings.state / name
+                    if name not in self.writers:
+                        self.writers[name] = Writer(SQLiteLog(folder), folder, model, self._settings)
+                    self.writers[name].model = model
+                    slot = Slot(model, self._settings, self.writers[name].log)
+                slot.refresh()
+                slots[name] = slot
+            for name in self.slots.keys() - slots.keys():
+                note("no longer served", model=name)
+            self.slots = slots
+            for writer in self.writers.values():
+                writer.tend()
+
+    def catch_up(self) -> None:
+        """Keep idle models near the head of the log, so that compaction does not leave them behind."""
+        for slot in self.slots.values():
+            for model in slot.loaded.values():
+                with suppress(UnavailableError):
+                    model.catch_up()
+
+    def slot(self, name: str | None) -> Slot:
+        slots = self.slots
+        if name is None and len(slots) == 1:
+            (slot,) = slots.values()
+            return slot
+        return slots[pick_name(list(slots), name)]
+
+    def find(self, request: Mapping[str, Any], load: bool = False) -> LiveModel | None:
+        """The model that a request addresses, up to date. None if it must be loaded and `load` is off."""
+        slot, version = self.slot(request.get("model")), request.get("version")
+        model = slot.serving() if version is None else slot.loaded.get(version)
+        if version is not None and (model is None or model.lost):
+            if not load:
+                return None
+            try:
+                model = slot.load(version)
+            except BundleError as error:
+                raise UnavailableError(f"version: {error}") from error
+        assert model is not None
+        model.catch_up()
+        check_graph_version(request, model.graph_version)
+        return model
+
+    def current(self, name: str | None) -> LiveModel:
+        model = self.slot(name).serving()
+        model.catch_up()
+        return model
+
+    def check_ready(self) -> None:
+        models = [slot.active for slot in self.slots.values() if slot.active]
+        if not models:
+            raise UnavailableError("no model can be served")
+        for model in models:
+            if model.lost or model.predictor.fault:
+                raise UnavailableError("a model is being reloaded")
+
+    def close(self) -> None:
+        with self._lock:
+            for writer in self.writers.values():
+                writer.close()

@@ -1,0 +1,113 @@
+"""OneHop's own routes. They translate; the work is done elsewhere."""
+
+import asyncio
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import TypeAdapter
+
+from ..core.contract import BatchAnswer, BatchRequest, NodeAnswer, NodeRequest, validate
+from ..core.errors import BundleError, InputError, NotFoundError
+from ..core.parsing import load_json, load_with_arrays, parse_request
+from ..core.updates import Update, check_update
+from . import describe
+from .desk import SMALL_BODY
+from .gate import BODY
+from .live import LiveModel
+from .openapi import Acknowledgement, VersionChoice, body, content, errors
+from .state import Action, select
+from .worker import Worker
+
+_VERSION_CHOICE = TypeAdapter(VersionChoice)
+_SAMPLED_VALUES = 4_000_000
+
+
+def json_response(value: object) -> Response:
+    return Response(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+
+
+def routes(worker: Worker) -> APIRouter:
+    router = APIRouter(responses=errors())
+    registry, desk, limits = worker.registry, worker.desk, worker.limits
+
+    @router.post(
+        "/predict",
+        openapi_extra=body(NodeRequest, BatchRequest),
+        responses={200: content(NodeAnswer, BatchAnswer)},
+    )
+    async def predict(request: Request) -> Response:
+        """Classify one node, or many under `nodes`. A prediction never changes the graph."""
+        data: bytes = request.scope[BODY]
+        return await desk.predict(
+            len(data),
+            lambda: parse_request(data, limits),
+            lambda predictor, checked, scores: json_response(predictor.answer(checked, scores)),
+        )
+
+    @router.post("/graph/updates", openapi_extra=body(Update), responses={200: content(Acknowledgement)})
+    async def update_graph(request: Request) -> Response:
+        """Add, change and remove nodes, edges and labels: all or nothing, and on disk before the answer."""
+        data: bytes = request.scope[BODY]
+
+        def prepare() -> tuple[LiveModel, bytes]:
+            update = check_update(load_with_arrays(data, limits), limits)
+            model = registry.current(update.get("model"))
+            return model, orjson.dumps(model.predictor.updater.prepare(update))
+
+        model, entry = prepare() if len(data) <= SMALL_BODY else await desk.offload(prepare)
+        return json_response({"graph_version": await registry.writers[model.predictor.name].write(entry)})
+
+    @router.get("/graph/nodes/{id:path}")
+    async def read_node(id: str, model: str | None = None) -> Response:
+        """A stored node's features, confirmed label and neighbors."""
+        return json_response(describe.stored_node(registry.current(model), id, limits.neighbors))
+
+    @router.get("/health/live")
+    async def live() -> Response:
+        return json_response({"status": "live"})
+
+    @router.get("/health/ready")
+    async def ready() -> Response:
+        registry.check_ready()
+        return json_response({"status": "ready"})
+
+    @router.get("/models")
+    async def list_models() -> Response:
+        registry.catch_up()
+        return json_response({"models": [describe.summary(slot) for slot in registry.slots.values()]})
+
+    @router.get("/models/{name}")
+    async def read_model(name: str) -> Response:
+        registry.catch_up()
+        return json_response(describe.details(registry.slot(name)))
+
+    @router.get("/models/{name}/samples")
+    async def sample_nodes(name: str, count: Annotated[int, Query(ge=1, le=100_000)] = 10) -> Response:
+        """Random stored nodes, in the form of requests. A wide model gives fewer than were asked for."""
+        predictor = registry.current(name).predictor
+        count = min(count, max(1, _SAMPLED_VALUES // (predictor.manifest.features.width + 100)))
+        return await desk.offload(lambda: json_response({"nodes": describe.samples(predictor.graph, count)}))
+
+    @router.post("/models/{name}/{action}", openapi_extra=body(VersionChoice))
+    async def choose_version(name: str, action: Action, request: Request) -> Response:
+        """Promote, roll back to or pin a version, or unpin."""
+        slot = registry.slot(name)
+        choice = validate(_VERSION_CHOICE, load_json(request.scope[BODY] or b"{}"))
+        try:
+            await asyncio.to_thread(select, slot.model, slot.folder, action, choice.get("version"))
+        except BundleError as error:
+            raise InputError(f"version: {error}") from error
+        await asyncio.to_thread(slot.refresh)
+        return json_response(describe.summary(slot))
+
+    @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+    async def metrics() -> Response:
+        """Prometheus metrics, summed over all workers."""
+        if worker.metrics is None:
+            raise NotFoundError("metrics are switched off")
+        registry.catch_up()
+        return Response(generate_latest(worker.metrics), media_type=CONTENT_TYPE_LATEST)
+
+    return router

@@ -1,0 +1,61 @@
+"""Which version of a model serves. The choice is a file in the state folder, which every worker follows."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ValidationError
+
+from ..core.durable import locked, replace_file
+from ..core.errors import OneHopError
+from ..core.manifest import Manifest
+
+CLEAR_FALL = 0.05
+"""A validation score this far below the serving version's is more than noise."""
+_FILE = "serving.json"
+
+
+class Selection(BaseModel, frozen=True):
+    version: int | None = None
+    pinned: bool = False
+    earlier: list[int] = []
+    """The versions that served before, oldest first."""
+    passed_over: list[int] = []
+    """Newer versions that the operator chose against. They serve only if promoted."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        try:
+            return cls.model_validate_json((folder / _FILE).read_bytes())
+        except FileNotFoundError:
+            return cls()
+        except ValidationError as error:
+            raise OneHopError(
+                f"{folder / _FILE} is damaged. Delete it to serve the newest version."
+            ) from error
+
+    def replace_with(self, new: "Selection", folder: Path) -> bool:
+        """Store `new`, unless someone else has stored a choice since this one was read."""
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with locked(folder):
+            if Selection.read(folder) != self:
+                return False
+            replace_file(folder / _FILE, [new.model_dump_json().encode()])
+        return True
+
+    def followed_by(self, version: int, passed_over: list[int], pinned: bool = False) -> "Selection":
+        earlier = [other for other in (*self.earlier, self.version) if other and other != version]
+        return Selection(version=version, pinned=pinned, earlier=earlier[-20:], passed_over=passed_over)
+
+
+def reason_to_wait(serving: Manifest, new: Manifest) -> str | None:
+    """Why `new` needs an operator's word before it replaces `serving`."""
+    if new.features.signature() != serving.features.signature():
+        return "its features differ from the serving version's"
+    if set(new.classes) != set(serving.classes):
+        return "its classes differ from the serving version's"
+    if new.directed != serving.directed:
+        return "its edges' direction differs from the serving version's"
+    before, after = serving.validation_score, new.validation_score
+    if before is not None and after is not None and after < before - CLEAR_FALL:
+        return f"its validation score fell from {before:.3f} to {after:.3f}"
+    return None
