@@ -166,7 +166,7 @@ def _features(x: np.ndarray | csr_array, nodes: int) -> np.ndarray | csr_array:
     if x.ndim != 2 or x.shape[0] != nodes:  # pyright: ignore[reportOptionalSubscript]
         raise InputError(f"features: found shape {x.shape}, expected a row for each of {nodes} labels")
     with np.errstate(over="ignore"):
-        x = x.astype(np.float32, copy=False)
+        x = np.asarray(x, np.float32) if isinstance(x, np.ndarray) else csr_array(x, dtype=np.float32)
     if isinstance(x, csr_array):
         x.sum_duplicates()
         x.eliminate_zeros()

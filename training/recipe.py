@@ -10,11 +10,14 @@ from ..core.errors import InputError
 from ..core.propagation import Propagation, with_labels
 from .distill import distill, look_up
 from .gamma import ValidationHop
+from .homophily import homophily
 from .methods import METHODS, Distilled, Method
 from .task import Task
 from .teachers import TEACHERS, TeacherSettings
 
 AUTO = "auto"
+_ALIKE = 0.2
+"""How far homophily must be on the way from chance to 1."""
 _SMALLEST_GAMMA = 0.1
 """With labels as messages, 0 would rule out any class that no neighbor has."""
 
@@ -50,7 +53,7 @@ class Recipe:
         """`x` holds the features that `task` was made from."""
         distilled = distill(task, self.method, self.teacher, seed, progress)
         if distilled.head is not None:
-            return distilled, Propagation(kind="head")
+            return distilled, Propagation(kind="head", gamma=1)
         if self.name == AUTO:
             return distilled, _choose_labels(task, distilled, x)
         return distilled, Propagation(gamma=distilled.gamma)
@@ -61,9 +64,10 @@ class Recipe:
 
 
 def _choose_labels(task: Task, distilled: Distilled, x: Any) -> Propagation:
-    """Labels replace messages unless validation nodes do worse for it, by more than a standard error.
+    """Labels replace messages if validation nodes do better for it, by more than a standard error.
 
-    The student has fitted the training labels, so a tie here is a gain for every label confirmed later.
+    The student has already fitted the training labels, so validation understates what a label confirmed
+    later will add. Where linked nodes are clearly alike, a tie therefore goes to the labels.
     """
     hop = ValidationHop(task)
     known = np.full(len(task.nodes), -1)
@@ -73,6 +77,9 @@ def _choose_labels(task: Task, distilled: Distilled, x: Any) -> Propagation:
     gamma = max(hop.choose_gamma(labelled), _SMALLEST_GAMMA)
     before, after = hop.blends(plain, [distilled.gamma])[0], hop.blends(labelled, [gamma])[0]
     error = np.sqrt((before.argmax(1) != after.argmax(1)).sum() + 1) / len(before)
-    if gamma < 1 and hop.score(labelled, gamma) >= hop.score(plain, distilled.gamma) - error:
+    known[task.validation] = task.validation_labels
+    observed, by_chance = homophily(task.checking.adjacency, known) or (0, 0)
+    margin = -error if observed - by_chance > _ALIKE * (1 - by_chance) else error
+    if gamma < 1 and hop.score(labelled, gamma) > hop.score(plain, distilled.gamma) + margin:
         return Propagation(gamma=gamma, labels="replace")
     return Propagation(gamma=distilled.gamma)

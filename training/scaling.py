@@ -41,7 +41,7 @@ class Scaling:
         block = csc_array(x[:, raw]) if isinstance(x, csr_array) else None
         for place, column in enumerate(raw):
             values = (x[:, column] if block is None else block[:, [place]].toarray()[:, 0]).astype(np.float64)
-            shift = 2 * np.count_nonzero(values) >= len(values)
+            shift = 2 * int(np.count_nonzero(values)) >= len(values)
             if values.min() == values.max():
                 scale[column] = 0
             elif (curve := _curve(values, shift)) is not None:

@@ -63,8 +63,11 @@ def figures_of(
 
     present = np.unique(labels)
     table: Any = precision_recall_fscore_support(
-        labels, probabilities.argmax(1), labels=present, zero_division=0
-    )  # pyright: ignore[reportArgumentType]
+        labels,
+        probabilities.argmax(1),
+        labels=present,
+        zero_division=0,  # pyright: ignore[reportArgumentType]
+    )
     by_class = {
         classes[label]: {
             "nodes": int(nodes),

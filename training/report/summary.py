@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.errors import brief
 from ..graph import Graph
+from ..homophily import homophily
 from ..split import Split
 
 _LISTED = 12
@@ -23,9 +24,7 @@ class Summary:
     """Nodes that no message reaches."""
     classes: dict[str, int]
     homophily: float | None
-    """Of the edges between labelled nodes, the share that join two of one class."""
     chance_homophily: float | None
-    """The same if those edges joined their ends at random."""
     split: dict[str, int]
     notes: list[str]
 
@@ -56,14 +55,7 @@ class Summary:
 
 def summarize(graph: Graph, split: Split) -> Summary:
     degrees, classes = np.diff(graph.adjacency.indptr), len(graph.classes)
-    targets, sources = np.repeat(graph.labels, degrees), graph.labels[graph.adjacency.indices]
-    both = (targets >= 0) & (sources >= 0)
-    homophily = chance = None
-    if both.any():
-        targets, sources = targets[both], sources[both]
-        homophily = float(np.mean(targets == sources))
-        into, out_of = (np.bincount(end, minlength=classes) / len(end) for end in (targets, sources))
-        chance = float(into @ out_of)
+    observed, chance = homophily(graph.adjacency, graph.labels) or (None, None)
     counts = np.bincount(graph.labels[graph.labels >= 0], minlength=classes)
     return Summary(
         nodes=len(degrees),
@@ -73,7 +65,7 @@ def summarize(graph: Graph, split: Split) -> Summary:
         weighted=graph.weighted,
         isolated=int((degrees == 0).sum()),
         classes=dict(zip(graph.classes, counts.tolist(), strict=True)),
-        homophily=homophily,
+        homophily=observed,
         chance_homophily=chance,
         split=split.sizes(),
         notes=graph.notes,

@@ -8,19 +8,21 @@ from ..task import Task
 from ..view import normalize_rows
 
 Matrix = np.ndarray | csr_array
+_WIDE = 200
 
 
 class Trees:
     """Learns from the task's training labels and class weights, and stops early on its validation nodes."""
 
-    def __init__(self, task: Task, with_neighbors: bool, seed: int) -> None:
+    def __init__(self, task: Task, x: Matrix, with_neighbors: bool, seed: int) -> None:
+        """`x` holds the features that `task` was made from."""
         import lightgbm  # After torch, which brings the OpenMP library that slim systems lack.
 
         self.with_neighbors = with_neighbors
-        x = self._inputs(task.fitting.x, task.fitting.adjacency, task.train)
-        checked = self._inputs(task.checking.x, task.checking.adjacency, task.validation)
+        fitted = self._inputs(x[task.visible], task.fitting.adjacency, task.train)
+        checked = self._inputs(x[task.nodes], task.checking.adjacency, task.validation)
         labels, weights = task.train_labels.cpu().numpy(), task.class_weights.cpu().numpy()
-        rows, width = np.shape(x)
+        rows, width = fitted.shape  # pyright: ignore[reportGeneralTypeIssues]
         goal = (
             {"objective": "binary"}
             if task.classes == 2
@@ -30,21 +32,32 @@ class Trees:
             "learning_rate": 0.1,
             "num_leaves": int(np.clip(rows**0.5 / 4, 4, 63)),
             "min_data_in_leaf": int(np.clip(rows // 300, 2, 20)),
-            "lambda_l2": 1.0,
+            "lambda_l2": 2.0,
             "feature_fraction": float(np.clip(4 / width**0.5, 0.05, 0.8)),
-            "max_bin": 255 if width < 200 else 15,
+            "max_bin": 255 if width < _WIDE else 15,
             "num_threads": torch.get_num_threads(),
             "force_col_wise": True,
             "deterministic": True,
             "seed": seed,
             "verbose": -1,
         }
-        train = lightgbm.Dataset(_readable(x), labels, weight=weights[labels], params=settings)
+        train = lightgbm.Dataset(_readable(fitted), labels, weight=weights[labels], params=settings)
         validation = train.create_valid(
             _readable(checked), task.validation_labels, weights[task.validation_labels]
         )
-        stop = lightgbm.early_stopping(15, verbose=False, min_delta=1e-3)
-        self.booster = lightgbm.train(settings, train, 500, [validation], callbacks=[stop])
+        # Few columns are cheap enough to try very small trees as well, which suit few or noisy labels.
+        shapes = [{}, {"num_leaves": 3}] if width < _WIDE else [{}]
+        boosters = [
+            lightgbm.train(
+                settings | shape,
+                train,
+                500,
+                [validation],
+                callbacks=[lightgbm.early_stopping(15, verbose=False, min_delta=2e-4)],
+            )
+            for shape in shapes
+        ]
+        self.booster = min(boosters, key=lambda booster: min(booster.best_score["valid_0"].values()))
 
     def probabilities(self, x: Matrix, adjacency: csr_array, rows: np.ndarray) -> np.ndarray:
         inputs = _readable(self._inputs(x, adjacency, rows))
