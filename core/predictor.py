@@ -117,7 +117,7 @@ class Predictor:
             if scores.explain:
                 prediction["explanation"] = scores.explanations[at]
             predictions.append(prediction)
-        answer = {"predictions": predictions} if scores.batch else predictions[0]
+        answer: dict[str, Any] = {"predictions": predictions} if scores.batch else predictions[0]
         answer["model"], answer["version"] = self.name, self.version
         return answer
 

@@ -184,7 +184,7 @@ class Scorer:
         names, given = list(map(str, node.get("neighbors") or ())), node.get("neighbor_weights")
         if given is not None and (len(given) != len(names) or node.get("neighbors") is None):
             raise InputError(
-                f"neighbor_weights: found {len(given)}, expected one for each of {len(names)} listed neighbors"
+                f"neighbor_weights: found {len(given)}, expected one for each of {len(names)} neighbors"
             )
         listed: dict[Any, Any] = (
             dict.fromkeys(names) if given is None else dict(zip(names, given, strict=True))

@@ -85,8 +85,10 @@ class SQLiteLog:
 
     def read(self, after: int) -> tuple[int, list[tuple[int, bytes]]]:
         # One statement, so that the floor and the entries are of one moment.
-        query = "SELECT version, body FROM entries WHERE version > ? "
- "UNION ALL SELECT floor, NULL FROM meta ORDER BY 1"
+        query = (
+            "SELECT version, body FROM entries WHERE version > ? "
+            "UNION ALL SELECT floor, NULL FROM meta ORDER BY 1"
+        )
         with self._reading:
             (floor, _), *entries = self._reader.execute(query, (after,)).fetchall()
         return floor, entries

@@ -99,7 +99,8 @@ class Protocol(HttpToolsProtocol):
         return self.cycle is not None and not self.cycle.response_complete
 
     def _suits_shortcut(self) -> bool:
-        headers, parser = dict(self.headers), self.parser
+        headers = dict(self.headers)
+        parser: Any = self.parser
         return (
             0 < int(headers.get(b"content-length", 0)) <= self._small
             and b"content-encoding" not in headers
