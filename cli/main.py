@@ -5,7 +5,13 @@ import sys
 import typer
 
 from ..core.errors import OneHopError
+from .demo import demo
+from .doctor import doctor
+from .export import export
 from .loadtest import loadtest
+from .models import models, pin, promote, rollback, unpin
+from .predict import predict
+from .serve import serve
 from .train import train
 
 app = typer.Typer(
@@ -15,8 +21,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(demo)
 app.command()(train)
+app.command()(predict)
+app.command()(export)
+app.command()(serve)
 app.command()(loadtest)
+app.command()(doctor)
+for command in (models, promote, rollback, pin, unpin):
+    app.command()(command)
 
 
 def main() -> None:

@@ -20,7 +20,10 @@ Label = Annotated[str | None, _column("--label", "What to predict; a blank means
 Id = Annotated[str | None, _column("--id", "The node ids, if they are not found.")]
 Source = Annotated[str | None, _column("--source", "Where each edge starts, if it is not found.")]
 Target = Annotated[str | None, _column("--target", "Where each edge ends, if it is not found.")]
-Weight = Annotated[str | None, _column("--weight", "Each edge's weight. Default: the column named weight.")]
+Weight = Annotated[
+    str | None,
+    _column("--weight", "Each edge's weight. Default: a column named weight; none for no weights."),
+]
 Directed = Annotated[bool, typer.Option("--directed", help="An edge's source informs its target only.")]
 Ignore = Annotated[list[str] | None, _column("--ignore", "A column not to learn from. Repeatable.")]
 Kinds = Annotated[
@@ -42,6 +45,7 @@ DecimalMark = Annotated[
     Literal["point", "comma"] | None, typer.Option("--decimal", help="How to read a number like 1,234.")
 ]
 Encoding = Annotated[str, typer.Option("--encoding", help="The text encoding of the tables.")]
+Version = Annotated[int | None, typer.Option(min=1, help="Default: the one that a server would use.")]
 
 
 def parse_kinds(pairs: list[str] | None) -> dict[str, str]:

@@ -99,7 +99,7 @@ def parse_boolean(value: Any) -> bool | None:
 
 
 def parse_category(value: Any) -> str | None:
-    """One key for all spellings of a category: "Red " and "red", or 3, 3.0 and "3". "NA" is a category."""
+    """One key for all spellings of a category: "Red." and " red", or 3, 3.0 and "3". "NA" is a category."""
     if value is None:
         return None
     if isinstance(value, float | np.floating):
@@ -108,7 +108,7 @@ def parse_category(value: Any) -> str | None:
         raise Expected("a category: text, a number or a boolean")
     key = " ".join(tidy(str(value)).casefold().split())
     whole = _WHOLE.fullmatch(key)
-    return whole[1] if whole else key or None
+    return whole[1] if whole else key.rstrip(". ") or key or None
 
 
 def parse_vector(value: Any, length: int | None = None) -> np.ndarray | None:

@@ -141,7 +141,8 @@ def _vocabulary(table: Table, name: str, cells: pl.Series) -> TextColumn:
     for words in parsed(table, name, cells.gather_every(len(cells) // _VOCABULARY_ROWS + 1), parse_words):
         counts.update(set(words or ()))
     shared = Counter({word: count for word, count in counts.items() if count > 1})
-    return TextColumn(name=name, flags_blanks=cells.has_nulls(), words=_commonest(shared, MAX_WORDS))
+    blanks = cells.has_nulls() or (cells.dtype == pl.String and (cells.str.strip_chars() == "").any())
+    return TextColumn(name=name, flags_blanks=blanks, words=_commonest(shared, MAX_WORDS))
 
 
 def _encoded(table: Table, column: Column, cells: pl.Series) -> csr_array:

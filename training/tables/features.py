@@ -46,7 +46,8 @@ def read_features(
     names = [name for name in others if name not in ignored]
 
     def finished(x: Matrix, columns: list[Column] | None, rows: Strings | None, notes: list[str]) -> Features:
-        schema = FeatureSchema(width=x.shape[1], columns=columns, ignored=sorted({*reserved, *ignored}))
+        unused = table.fitted.ignored if table.fitted and columns is None else sorted({*reserved, *ignored})
+        schema = FeatureSchema(width=x.shape[1], columns=columns, ignored=unused)
         for reason in dict.fromkeys(ignored.values()):
             notes.append(
                 f"Ignored {listed([name for name in ignored if ignored[name] == reason])}: {reason}."

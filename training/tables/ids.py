@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ...core.errors import InputError, brief
+from .formulas import unescaped
 from .table import Table, listed, name_key
 
 _ID_NAMES = ("id", "nodeid", "node")
@@ -29,7 +30,7 @@ def as_names(table: Table, column: str) -> pl.Series:
         if len(inexact := (series.abs() >= exact).arg_true()):
             raise table.fault(inexact[0], column, "text or an integer: a float this large has lost digits")
         return _whole(series.cast(pl.Float64)).fill_null(series.cast(pl.String))
-    return series if table.separator else series.cast(pl.String).replace("", None)
+    return unescaped(series) if table.separator else series.cast(pl.String).replace("", None)
 
 
 def _whole(numbers: pl.Series) -> pl.Series:

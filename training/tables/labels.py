@@ -16,7 +16,7 @@ def read_labels(table: Table, name: str) -> tuple[np.ndarray, list[str]]:
     """int32 places in the classes, or -1 for unlabelled; and the classes."""
     names, dtype = as_names(table, name), table.frame[name].dtype
     if isinstance(dtype, pl.Enum):
-        classes = dtype.categories.to_list()
+        classes = table.frame[name].drop_nulls().unique().sort().to_list()
     else:
         _check_count(table, name, names, 2 * MAX_CLASSES)
         names = _one_spelling(table, names) if table.separator else names

@@ -1,13 +1,13 @@
 """A file or a data frame to a `Table`."""
 
 import io
+import json
 import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 import polars as pl
 
 from ...core.encoding import FeatureSchema
@@ -47,7 +47,10 @@ def load_table(source: Source, content: Content, encoding: str, is_header: Heade
             "name its encoding, as in --encoding cp1252 or --encoding utf-16"
         ) from None
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(data):
-        return _from_json(data, origin)
+        try:
+            return _from_json(data, origin)
+        except (UnicodeError, RecursionError) as error:
+            raise InputError(f"{origin}: cannot be read as JSON: {error}") from None
     return read_delimited(data, origin, suffix, is_header)
 
 
@@ -67,15 +70,15 @@ def _from_json(data: bytes, origin: str) -> Table:
             if frame.height == data.rstrip().count(b"\n") + 1:
                 return Table(frame, origin, np.arange(1, frame.height + 1))
         except pl.exceptions.PolarsError:
-            pass  # Mixed types are read below, and a fault gets its line there.
+            pass  # Mixed types and NaN are read below, and a fault gets its line there.
     records, lines = [], []
     whole = re.match(rb"\s*\[\s*([\[{]|$)", data) is not None
     for line, text in [(1, data)] if whole else enumerate(data.split(b"\n"), 1):
         try:
             if text.strip():
-                records.append(orjson.loads(text))
+                records.append(json.loads(text, parse_constant=lambda word: None if word == "NaN" else word))
                 lines.append(line)
-        except orjson.JSONDecodeError as error:
+        except json.JSONDecodeError as error:
             raise InputError(
                 f"{origin}, line {line + error.lineno - 1}: found {brief(error.doc[error.pos :])}, "
                 f"expected a JSON object on each line, or one array of them ({error.msg})"
@@ -134,8 +137,12 @@ def series_of(name: str, values: list[Any]) -> pl.Series:
             return pl.DataFrame(fields).select(pl.when(present).then(pl.struct(pl.all())).alias(name))[name]
     except (OverflowError, TypeError, pl.exceptions.PolarsError):
         pass
-    return pl.Series(name, [None if value is None else _spelled(value) for value in values], pl.String)
+    return pl.Series(name, [None if value is None else spelled(value) for value in values], pl.String)
 
 
-def _spelled(value: Any) -> str:
-    return orjson.dumps(value, default=str).decode() if isinstance(value, list | dict | bool) else str(value)
+def spelled(value: Any) -> str:
+    return (
+        json.dumps(value, default=str, ensure_ascii=False)
+        if isinstance(value, list | dict | bool)
+        else str(value)
+    )

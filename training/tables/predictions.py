@@ -1,0 +1,97 @@
+"""Scoring a table offline, with the answers that the server would give."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ...core.contract import Limits, check_request
+from ...core.predictor import Predictor
+from .loading import Source
+from .options import TableOptions
+from .questions import Questions
+from .table import counted
+from .writing import write_csv, write_parquet
+
+CHUNK = 4096
+
+
+def predict_table(
+    predictor: Predictor,
+    nodes: Source,
+    out: Path,
+    edges: Source | None = None,
+    *,
+    request: Mapping[str, Any] | None = None,
+    options: TableOptions | None = None,
+    chunk: int = CHUNK,
+    escape: bool = True,
+) -> list[str]:
+    """Write a row for each of `nodes`, in their order, and give notes for the user.
+
+    `request` holds options of /predict: gamma, top_k and coverage.
+    """
+    request = check_request({**(request or {}), "nodes": []}, Limits())
+    predictor.begin(request)  # An option that the model can't honour fails before the table is read.
+    questions = Questions(predictor, nodes, edges, options or TableOptions(predictor.manifest.label_column))
+    tally: Counter[str] = Counter()
+    chunks = _scored(predictor, questions, request, chunk, edges is not None, tally)
+    if out.suffix.lower() == ".parquet":
+        write_parquet(chunks, out)
+    else:
+        write_csv(chunks, out, escape)
+    return [
+        *questions.notes,
+        *(f"{what}: {count:,}." for what, count in tally.items() if count),
+        f"Wrote {counted(len(questions), 'row')} to {out}, by {predictor.name} version {predictor.version}.",
+    ]
+
+
+def _scored(
+    predictor: Predictor,
+    questions: Questions,
+    request: Mapping[str, Any],
+    size: int,
+    listed: bool,
+    tally: Counter[str],
+) -> Iterator[pl.DataFrame]:
+    for start in range(0, len(questions), size):
+        count = min(size, len(questions) - start)
+        nodes, rows = questions.chunk(start, start + count)
+        scores = predictor.begin({**request, "nodes": nodes})
+        predictor.run([scores])
+        if scores.error and (
+            found := re.match(r"nodes\[(\d+)\]\.(features\.)?(.*)", str(scores.error), re.S)
+        ):
+            place = questions.table.place(int(rows[int(found[1])]))
+            raise type(scores.error)(
+                f"{questions.table.origin}, {place}, {'column ' * bool(found[2])}{found[3]}"
+            )
+        answers = predictor.answer(request, scores)["predictions"][:count]
+        tally["Nodes scored with no neighbors"] += scores.neighbors_used[:count].count(0)
+        tally["Nodes with unknown neighbors"] += sum(at < count for at in scores.unknown_neighbors)
+        yield _frame(answers, request, listed)
+
+
+def _frame(answers: list[dict[str, Any]], request: Mapping[str, Any], listed: bool) -> pl.DataFrame:
+    types = {"id": pl.String, "label": pl.String, "confidence": pl.Float64, "neighbors_used": pl.Int64}
+    columns = [pl.Series(key, [answer[key] for answer in answers], dtype) for key, dtype in types.items()]
+    probabilities = [answer["probabilities"] for answer in answers]
+    values = zip(*(row.values() for row in probabilities), strict=True)
+    if request.get("top_k"):
+        for rank, (labels, shares) in enumerate(
+            zip(zip(*probabilities, strict=True), values, strict=True), 1
+        ):
+            columns += [pl.Series(f"label_{rank}", labels), pl.Series(f"probability_{rank}", shares)]
+    else:
+        columns += [
+            pl.Series(f"probability_{name}", shares)
+            for name, shares in zip(probabilities[0], values, strict=True)
+        ]
+    for key, wanted in (("prediction_set", request.get("coverage")), ("unknown_neighbors", listed)):
+        if wanted:
+            columns.append(pl.Series(key, [answer.get(key, []) for answer in answers], pl.List(pl.String)))
+    return pl.DataFrame(columns)

@@ -1,0 +1,182 @@
+"""A table of nodes to score, as the nodes of a request."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from ...core.errors import InputError, brief
+from ...core.manifest import Manifest
+from ...core.predictor import Predictor
+from ...core.stamp import STAMP_COLUMN
+from ..graph import adjacency_of
+from .columns import plain_cells
+from .edges import load_edges, read_edges
+from .features import VECTOR_COLUMN, nameless_numbers
+from .ids import as_names, checked_ids, id_column_by_name, rows_of, without_point
+from .loading import Source
+from .nodes import load_nodes
+from .numbers import read_numbers
+from .options import TableOptions
+from .table import Table, counted, listed
+from .vectors import Matrix, read_vectors
+
+
+class Questions:
+    """A row with an id and no feature at all stands for the stored node."""
+
+    def __init__(
+        self, predictor: Predictor, nodes: Source, edges: Source | None, options: TableOptions
+    ) -> None:
+        manifest, self._find = predictor.manifest, predictor.graph.find
+        self._width = manifest.features.width
+        names = [options.id or manifest.id_column, "id", VECTOR_COLUMN]
+        names += [column.name for column in manifest.features.columns or []]
+        self.table = table = load_nodes(nodes, names, options.encoding, manifest.label_column)
+        self.notes = table.notes
+        id_column = (
+            table.column(options.id, "--id")
+            if options.id
+            else table.find(manifest.id_column) or _spare_id_column(table, manifest)
+        )
+        if id_column is None and edges is not None:
+            raise InputError(f"{table.origin}: found no id column, which --edges needs; name it with --id")
+        if id_column is None:
+            table.note("no id column, so every row is a new node with no neighbors.")
+            self.ids: list[str | None] = [None] * len(table)
+        else:
+            self.ids = self._as_stored((as_names if edges is None else checked_ids)(table, id_column))
+        unused = [*manifest.features.ignored, manifest.label_column, STAMP_COLUMN]
+        unused = {
+            id_column,
+            *map(table.find, unused),
+            *(table.column(name, "--ignore") for name in options.ignore),
+        }
+        self._features, self._blank = _read_features(table, unused, manifest, options)
+        self._adjacency: csr_array | None = None
+        if edges is not None:
+            self._read_edges(edges, options, manifest.directed)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def _as_stored(self, names: pl.Series) -> list[str | None]:
+        """ "7.0" means the node "7", unless the graph knows it as it is."""
+        return [
+            plain if plain != name and self._find(name) is None and self._find(plain) is not None else name
+            for name, plain in zip(names.to_list(), without_point(names).to_list(), strict=True)
+        ]
+
+    def _read_edges(self, source: Source, options: TableOptions, directed: bool) -> None:
+        table, ids = load_edges(source, options), pl.Series("id", self.ids, pl.String)
+        sample = table.frame.gather_every(len(table) // 2000 + 1).select(
+            pl.selectors.string(), pl.selectors.integer()
+        )
+        seen = {str(name) for cells in sample.iter_columns() for name in cells.drop_nulls()}
+        stored = pl.Series([name for name in seen if self._find(name) is not None], dtype=pl.String)
+        edges = read_edges(table, pl.concat([ids, stored]).unique(), options)
+        for end in (edges.source, edges.target):
+            if end.has_nulls():
+                raise edges.table.fault(end.is_null().arg_true()[0], end.name, "a node's id")
+        ends = pl.concat([edges.source, edges.target])
+        others = ends.filter(rows_of(ends, ids) < 0).unique(maintain_order=True)
+        self._names: list[Any] = self.ids + self._as_stored(others)
+        rows = rows_of(ends, pl.concat([ids, others])).reshape(2, -1)
+        self._adjacency = adjacency_of(rows[0], rows[1], edges.weights, len(self._names), directed)
+        self._weighted = edges.weights is not None
+        self._new = np.array([self._find(name) is None for name in self._names], bool)
+
+        linked = np.diff(self._adjacency.indptr)[: len(self)] > 0
+        if len(ends) and not (rows < len(self)).any():
+            raise InputError(
+                f"{table.origin}: no edge touches a node of {self.table.origin}: found ids such as "
+                f"{listed(others.head(3).to_list())}, expected some like {listed(ids.head(3).to_list())}"
+            )
+        if replaced := int((linked & ~self._new[: len(self)]).sum()):
+            table.note(f"its edges stand in for the stored ones of {counted(replaced, 'known node')}.")
+        self.notes += table.notes
+
+    def chunk(self, start: int, stop: int) -> tuple[list[dict[str, Any]], np.ndarray]:
+        """The nodes from `start` to `stop`, and each one's row.
+
+        After them come the table's other new nodes that they name, since only a request can introduce those.
+        """
+        rows = np.arange(start, stop)
+        adjacency = self._adjacency
+        if adjacency is not None:
+            named = np.unique(adjacency.indices[adjacency.indptr[start] : adjacency.indptr[stop]])
+            rows = np.concatenate(
+                (rows, named[self._new[named] & (named < len(self)) & ((named < start) | (named >= stop))])
+            )
+        features = self._features[rows]
+        if isinstance(features, pl.DataFrame):
+            features = features.to_dicts()
+        elif not isinstance(features, np.ndarray):
+            features = features.toarray()
+        nodes = []
+        for at, (row, blank) in enumerate(zip(rows.tolist(), self._blank[rows].tolist(), strict=True)):
+            node: dict[str, Any] = {"id": (name := self.ids[row])}
+            # A row of blanks is a fair new node if the table has feature columns, or the model has none.
+            usable = self._features.shape[1] or not self._width
+            if not blank or (usable and (name is None or self._find(name) is None)):
+                node["features"] = features[at]
+            if adjacency is not None and at < stop - start:
+                span = slice(adjacency.indptr[row], adjacency.indptr[row + 1])
+                if span.start < span.stop:
+                    node["neighbors"] = [self._names[other] for other in adjacency.indices[span].tolist()]
+                    node["neighbor_weights"] = adjacency.data[span].tolist() if self._weighted else None
+            nodes.append(node)
+        return nodes, rows
+
+
+def _spare_id_column(table: Table, manifest: Manifest) -> str | None:
+    name = id_column_by_name(table)
+    return None if name in {column.name for column in manifest.features.columns or []} else name
+
+
+def _read_features(
+    table: Table, unused: set[str | None], manifest: Manifest, options: TableOptions
+) -> tuple[pl.DataFrame | Matrix, np.ndarray]:
+    """Raw columns or vectors, and which rows have none."""
+    schema = manifest.features
+    names = [name for name in table.frame.columns if name not in unused]
+    if not names:
+        return np.zeros((len(table), 0), np.float32), np.ones(len(table), bool)
+    if schema.columns is None and schema.width:
+        return _read_vectors(table, names, schema.width, options)
+    table = replace(table, frame=pl.DataFrame([table.frame[name] for name in names]))
+    found = {name: column for column in schema.columns or [] if (name := table.find(column.name))}
+    expected = [column.name for column in schema.columns or []]
+    if unknown := [name for name in names if name not in found]:
+        raise InputError(
+            f"{table.origin}: found columns that the model does not know: {listed(unknown)}. It reads "
+            f"{listed(expected, 30) or 'none'}. Rename them, or pass them to --ignore"
+        )
+    frame = pl.DataFrame(
+        {column.name: plain_cells(table, name, column, options) for name, column in found.items()}
+    )
+    if absent := [name for name in expected if name not in frame.columns]:
+        table.note(f"columns left out, and so blank: {listed(absent)}.")
+    return frame, np.all([cells.is_null().to_numpy() for cells in frame.iter_columns()], 0)
+
+
+def _read_vectors(
+    table: Table, names: list[str], width: int, options: TableOptions
+) -> tuple[Matrix, np.ndarray]:
+    if name := table.find(VECTOR_COLUMN):
+        return read_vectors(table, name, width)
+    if len(names) != width:
+        raise InputError(
+            f"{table.origin}: found the columns {listed(names)}, expected {counted(width, 'column')} of "
+            f"numbers, or one called {brief(VECTOR_COLUMN)} that holds a vector"
+        )
+    x = nameless_numbers(table, names)
+    if x is None:
+        columns = [read_numbers(table, name, options.decimal).values.cast(pl.Float32) for name in names]
+        x = np.stack([cells.to_numpy() for cells in columns], 1)
+    blank = np.isnan(x).all(1)
+    if len(gaps := np.argwhere(np.isnan(x) & ~blank[:, None])):
+        raise table.fault(int(gaps[0, 0]), names[gaps[0, 1]], "a number")
+    return np.nan_to_num(x), blank
