@@ -32,7 +32,7 @@ def loadtest(
     ] = "features",
     batch: Annotated[int, typer.Option(min=1, max=65_536, help="Nodes in each request.")] = 1,
     model: Annotated[str | None, typer.Option(help="Needed when the server has several.")] = None,
-    samples: Annotated[int, typer.Option(min=1, help="Stored nodes to rotate through.")] = 1000,
+    samples: Annotated[int, typer.Option(min=1, max=100_000, help="Stored nodes to rotate through.")] = 1000,
     requests: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Replay this JSON Lines file, one body a line.")
     ] = None,

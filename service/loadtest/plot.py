@@ -11,7 +11,7 @@ from ...core.errors import InputError
 from .search import Search
 from .trial import Limits, Trial
 
-COLORS = {"p50": "tab:blue", "p99": "tab:orange", "max": "tab:gray"}
+COLORS = {"max": "silver", "p99": "tab:orange", "p50": "tab:blue"}  # the later is drawn on top
 
 
 def check_format(path: Path) -> None:
