@@ -24,8 +24,10 @@ class Calibration(BaseModel, frozen=True):
     with_neighbors: Calibrator
     alone: Calibrator
 
-    def temperature_at(self, gamma: float, fitted_gamma: float) -> float:
-        """The temperature for a node with neighbors, which nears a lone node's as gamma nears 1."""
+    def temperature(self, neighbors: int, gamma: float, fitted_gamma: float) -> float:
+        """With neighbors, it nears a lone node's as a request's gamma nears 1."""
+        if not neighbors:
+            return self.alone.temperature
         toward_alone = (gamma - fitted_gamma) / (1 - fitted_gamma) if gamma > fitted_gamma else 0.0
         start = self.with_neighbors.temperature
         return start + toward_alone * (self.alone.temperature - start)

@@ -7,7 +7,7 @@ from .errors import OneHopError
 _MODULES = {
     "plot": ["matplotlib"],
     "tables": ["polars"],
-    "train": ["torch", "torch_geometric", "onnx", "polars"],
+    "train": ["torch", "torch_geometric", "onnxscript", "polars"],
 }
 
 

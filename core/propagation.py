@@ -14,13 +14,17 @@ class Propagation(BaseModel, frozen=True):
     """What a confirmed label does to its node's message: see `with_labels`."""
 
 
-def blend(own: np.ndarray, mean: np.ndarray, degree: np.ndarray, gamma: float | np.ndarray) -> np.ndarray:
+def mix(own: np.ndarray, mean: np.ndarray, share: float | np.ndarray) -> np.ndarray:
+    """`share` is the part that the node itself has: a number, or [nodes, 1]."""
+    return share * own + (1.0 - share) * mean
+
+
+def blend(own: np.ndarray, mean: np.ndarray, degree: np.ndarray, gamma: float) -> np.ndarray:
     """`gamma * own + (1 - gamma) * mean`, or `own` where the degree is 0.
 
-    `own` and `mean` are [nodes, classes], `degree` is [nodes], and `gamma` a number or [nodes].
+    `own` and `mean` are [nodes, classes], and `degree` is [nodes].
     """
-    share = np.where(degree, gamma, 1.0)[:, None]
-    return share * own + (1.0 - share) * mean
+    return mix(own, mean, np.where(degree, gamma, 1.0)[:, None])
 
 
 def neighbor_mean(adjacency: Any, messages: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Probabilities for the nodes of many requests, with one run of the student."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,11 @@ from .adjacency import shares_of
 from .bundle import HEAD, Bundle
 from .calibration import temper
 from .errors import InputError, NotFoundError, OneHopError, brief
+from .explanation import explain
 from .graph import CachedGraph
-from .propagation import blend, with_labels
+from .propagation import mix, with_labels
 from .runtime import Network
 from .student import OVERFLOW, Student, non_finite_rows
-
-EXPLAINED_NEIGHBORS = 5
 
 
 class Scores:
@@ -36,7 +36,7 @@ class Scores:
         "unseen_categories",
     )
     probabilities: np.ndarray
-    """float64 [nodes, classes]."""
+    """[nodes, classes]."""
 
     def __init__(
         self,
@@ -81,33 +81,32 @@ class Scorer:
 
         own = np.zeros((total, *self._graph.own.shape), np.float32)
         mean = np.zeros((total, *self._graph.messages.shape), np.float32)
-        degrees, gammas, temperatures = [0] * total, [1.0] * total, [1.0] * total
+        degrees, shares, temperatures = [0] * total, [1.0] * total, [1.0] * total
+        fitted_gamma, calibration = self._propagation.gamma, self._calibration
         start = 0
         for request in requests:
             if overflowed:
                 for at in np.flatnonzero(np.isin(np.array(request._fresh, float), overflowed))[:1]:
                     request.fail(int(at), InputError(OVERFLOW))
+            if request.gamma is None:
+                request.gamma = fitted_gamma
             if request.error is None:
                 self._gather(request, start, own, mean, fresh_own, fresh_messages)
-            gamma = self._propagation.gamma if request.gamma is None else request.gamma
             for at, used in enumerate(request.neighbors_used, start):
-                degrees[at], gammas[at] = used, gamma
-                if calibration := self._calibration:
-                    temperatures[at] = (
-                        calibration.temperature_at(gamma, self._propagation.gamma)
-                        if used
-                        else calibration.alone.temperature
-                    )
+                if used:
+                    degrees[at], shares[at] = used, request.gamma
+                if calibration:
+                    temperatures[at] = calibration.temperature(used, request.gamma, fitted_gamma)
             if request.error is not None:
                 own[start : start + len(request.nodes)] = 1  # Any harmless value: these rows are not read.
             start += len(request.nodes)
 
         if self._head is None:
-            probabilities = blend(own, mean, np.array(degrees), np.array(gammas))
+            probabilities = mix(own, mean, _column(shares))
         else:
             probabilities = self._combine(self._head, requests, own, mean, degrees)
-        if self._calibration:
-            probabilities = temper(probabilities, np.array(temperatures)[:, None])
+        if calibration:
+            probabilities = temper(probabilities, _column(temperatures))
         start = 0
         for request in requests:
             request.probabilities = probabilities[start : (start := start + len(request.nodes))]
@@ -155,12 +154,12 @@ class Scorer:
                     if peers:
                         messages = np.concatenate((messages, self._unlabelled(fresh[[p for _, p in peers]])))
                     if used := len(messages):
-                        shares = shares_of(used, weights)
-                        np.dot(shares, messages, out=mean[start + at])
+                        shares_of(used, weights).dot(messages, mean[start + at])
                     request.neighbors_used.append(used)
                     if request.explain:
-                        self._explain(
-                            request, own[start + at], mean[start + at], messages, weights, rows, peers
+                        name_of = partial(self._neighbor_id, rows, peers)
+                        request.explanations.append(
+                            explain(own[start + at], messages, weights, request.gamma or 0.0, name_of)
                         )
             except OneHopError as error:
                 return request.fail(at, error)
@@ -216,40 +215,8 @@ class Scorer:
         classes, mode = len(self._manifest.classes), self._propagation.labels
         return with_labels(messages, np.full(len(messages), -1), classes, mode)
 
-    def _explain(
-        self,
-        request: Scores,
-        own: np.ndarray,
-        mean: np.ndarray,
-        messages: np.ndarray,
-        weights: np.ndarray | None,
-        rows: np.ndarray,
-        peers: Sequence[tuple[str, int]],
-    ) -> None:
-        """The parts of the winning class's blended probability."""
-        used = len(messages)
-        gamma = (self._propagation.gamma if request.gamma is None else request.gamma) if used else 1.0
-        blended = blend(own[None], mean[None], np.array([used]), np.array([gamma]))[0]
-        label = blended.argmax()
-        parts = (
-            (1 - gamma) * shares_of(used, weights).astype(float) * messages[:, label] if used else mean[:0]
-        )
-        order = np.argsort(-parts, kind="stable")
-        top = [
-            {
-                "id": self._graph.id_of(int(rows[at])) if at < len(rows) else peers[at - len(rows)][0],
-                "share": float(parts[at]),
-            }
-            for at in order[:EXPLAINED_NEIGHBORS]
-        ]
-        request.explanations.append(
-            {
-                "blend": float(blended[label]),
-                "own": gamma * float(own[label]),
-                "neighbors": top,
-                "other_neighbors": float(parts[order[EXPLAINED_NEIGHBORS:]].sum()),
-            }
-        )
+    def _neighbor_id(self, rows: np.ndarray, peers: Sequence[tuple[str, int]], at: int) -> str:
+        return self._graph.id_of(int(rows[at])) if at < len(rows) else peers[at - len(rows)][0]
 
     def _combine(
         self, head: Network, requests: Sequence[Scores], own: np.ndarray, mean: np.ndarray, degrees: list[int]
@@ -266,3 +233,8 @@ class Scorer:
                 owners[row][0].fail(owners[row][1], InputError(OVERFLOW))
             probabilities[overflowed] = 1
         return probabilities
+
+
+def _column(values: list[float]) -> float | np.ndarray:
+    """A single node's value stays a number: broadcasting costs more than the arithmetic."""
+    return values[0] if len(values) == 1 else np.array(values, np.float32)[:, None]

@@ -8,6 +8,7 @@ import numpy as np
 from .bundle import STUDENT, Bundle
 from .graph import CachedGraph
 from .runtime import Network
+from .sparse_row import SparseRowStudent
 from .vectors import Vectorizer
 
 OVERFLOW = "features: found values so large that they overflow in the model, expected ones like training's"
@@ -21,11 +22,15 @@ class Student:
         self._network.warm_up()
         self._frozen_of = graph.frozen_of
         self._width, self._inputs = self.vectorize.width, self._network.inputs["features"]
+        plain = device == "cpu" and self._inputs == self._width
+        self._sparse = SparseRowStudent.read(bundle.path / STUDENT, self._width) if plain else None
 
     def __call__(
         self, ids: Sequence[str | None], vectors: Sequence[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray, list[int]]:
         """Own states, messages, and the positions of the nodes whose values overflowed."""
+        if len(ids) == 1 and self._sparse and (own := self._sparse(vectors[0])) is not None:
+            return own, own, []
         if len(ids) > _CHUNK:
             starts = range(0, len(ids), _CHUNK)
             parts = [self(ids[start : start + _CHUNK], vectors[start : start + _CHUNK]) for start in starts]

@@ -104,8 +104,8 @@ def test_stalled_uploads_share_one_budget_and_leave_small_requests_alone(root):
             )
 
         with ExitStack() as stack:
-            for _ in range(4):
-                stack.enter_context(server.connect()).sendall(HEAD % 8_000_000 + b" " * 7_900_000)
+            for _ in range(30):
+                stack.enter_context(server.connect()).sendall(HEAD % 8_000_000 + b" " * 2_000_000)
             eventually(lambda: large().status_code == 503)
             assert server.predict(id="a").status_code == 200
         eventually(lambda: large().status_code == 200)
