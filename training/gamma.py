@@ -8,7 +8,7 @@ from .scoring import selection_score
 from .task import Task
 
 GAMMAS = np.round(np.linspace(0, 1, 11), 1)
-USUAL_GAMMA = 0.3
+USUAL_GAMMA = 0.4
 """What suits most graphs whose linked nodes are alike."""
 
 

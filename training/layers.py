@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from .sparse import Features
 
 _WINDOWS = 1 << 18
-_LARGEST_POOL = 1 << 22
+_LARGEST_POOL = 1 << 24
 
 
 class Dense(nn.Module):
@@ -21,12 +21,20 @@ class Dense(nn.Module):
         self.weight = nn.Parameter(torch.empty(inputs, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None
 
+    def absorb(self, gain: float, inputs: int | None = None) -> None:
+        """Having been trained on gain * x, take x from now on. `inputs` limits this to the first columns."""
+        self.weight.data[:inputs] *= gain
+
     def forward(self, x: Features) -> Tensor:
-        if self.bias is None:
-            return x @ self.weight
-        return (
-            torch.addmm(self.bias, x, self.weight) if isinstance(x, Tensor) else x @ self.weight + self.bias
-        )
+        if not isinstance(x, Tensor):
+            product = x @ self.weight
+        elif x.dtype != self.weight.dtype:
+            product = (x @ self.weight.to(x.dtype)).float()
+        elif self.bias is not None:
+            return torch.addmm(self.bias, x, self.weight)
+        else:
+            product = x @ self.weight
+        return product if self.bias is None else product + self.bias
 
 
 class Dropout(nn.Module):
@@ -36,21 +44,24 @@ class Dropout(nn.Module):
         super().__init__()
         self.rate = rate
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Features) -> Features:
         if not self.training or self.rate == 0:
             return x
-        size = x.numel()
+        return x * self._mask(x) if isinstance(x, Tensor) else x.scaled(self._mask(x.values))
+
+    def _mask(self, like: Tensor) -> Tensor:
+        size = like.numel()
         if size > _LARGEST_POOL or self.rate == 1:
-            return nn.functional.dropout(x, self.rate)
-        pool = _masks(self.rate, max(_WINDOWS, 1 << size.bit_length()), x.device)
+            return nn.functional.dropout(torch.ones_like(like), self.rate)
+        pool = _masks(self.rate, max(_WINDOWS, 1 << size.bit_length()), like.device, like.dtype)
         start = int(torch.randint(_WINDOWS, ()))
-        return x * pool[start : start + size].view(x.shape)
+        return pool[start : start + size].view(like.shape)
 
 
 @lru_cache(maxsize=8)
-def _masks(rate: float, size: int, device: torch.device) -> Tensor:
+def _masks(rate: float, size: int, device: torch.device, dtype: torch.dtype) -> Tensor:
     draws = torch.rand(size + _WINDOWS, generator=torch.Generator().manual_seed(0))
-    return ((draws >= rate) / (1 - rate)).to(device)
+    return ((draws >= rate) / (1 - rate)).to(device, dtype)
 
 
 class Network(nn.Module):

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from rich.console import Console
@@ -20,9 +20,15 @@ _REAL_GAIN = 1e-4
 class Schedule:
     learning_rate: float = 0.01
     weight_decay: float = 5e-4
+    prior: float = 0.0
+    """More weight decay, divided by the number of training labels, so that it fades as labels accumulate."""
     epochs: int = 500
     patience: int = 50
     """Stop after this many epochs without a better validation score."""
+
+    def given(self, labels: int) -> "Schedule":
+        """This schedule for so many training labels."""
+        return replace(self, weight_decay=self.weight_decay + self.prior / max(labels, 100), prior=0.0)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A constant sparse matrix that multiplies tensors quickly, forwards and backwards."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +10,9 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-DENSE_ABOVE = 0.15
+_DENSE_ABOVE = {torch.float32: 0.15, torch.bfloat16: 0.05}
 """The share of non-zero entries above which a dense product is the faster one."""
+_WIDE = 256
 
 
 class Sparse:
@@ -22,6 +24,7 @@ class Sparse:
 
     def __init__(self, matrix: csr_array, device: torch.device) -> None:
         self.matrix, self.device = matrix, device
+        self._unscaled: tuple[Sparse, Tensor] | None = None
         self.shape: tuple[int, int] = matrix.shape  # pyright: ignore[reportAttributeAccessIssue]
         self.offsets = torch.tensor(matrix.indptr, device=device)
         self.columns = torch.tensor(matrix.indices, dtype=self.offsets.dtype, device=device)
@@ -29,7 +32,23 @@ class Sparse:
 
     @cached_property
     def transposed(self) -> "Sparse":
-        return Sparse(csr_array(self.matrix.T), self.device)
+        if self._unscaled is None:
+            return Sparse(csr_array(self.matrix.T), self.device)
+        original, factors = self._unscaled
+        return original.transposed.scaled(factors.index_select(0, original._transposed_order))
+
+    @cached_property
+    def _transposed_order(self) -> Tensor:
+        places = np.arange(self.matrix.nnz, dtype=self.matrix.indptr.dtype)
+        numbered = csr_array((places, self.matrix.indices, self.matrix.indptr), shape=self.shape)
+        return torch.as_tensor(numbered.tocsc().data, device=self.device)
+
+    def scaled(self, factors: Tensor) -> "Sparse":
+        """For products only: this matrix with each stored entry multiplied by its constant factor."""
+        scaled = copy(self)
+        vars(scaled).pop("transposed", None)
+        scaled.values, scaled._unscaled = self.values * factors, (self, factors)
+        return scaled
 
     def __getitem__(self, rows: np.ndarray) -> "Sparse":
         return Sparse(self.matrix[rows], self.device)
@@ -64,9 +83,16 @@ Features = Tensor | Sparse
 
 
 def features_of(x: np.ndarray | csr_array, device: torch.device) -> Features:
-    """`x` in whichever form multiplies faster."""
+    """`x` in whichever form multiplies faster: sparse, float32, or bfloat16 if it is wide."""
+    dtype = fast_dtype(device) if np.shape(x)[1] >= _WIDE else torch.float32
     filled = np.count_nonzero(x) if isinstance(x, np.ndarray) else x.nnz
-    if filled <= DENSE_ABOVE * np.prod(x.shape):
+    if filled <= _DENSE_ABOVE[dtype] * np.prod(x.shape):
         return Sparse(csr_array(x), device)
     dense = np.require(x, np.float32, "CW") if isinstance(x, np.ndarray) else x.toarray()
-    return torch.as_tensor(dense, dtype=torch.float32, device=device)
+    return torch.as_tensor(dense, dtype=dtype, device=device)
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 on a CPU with instructions for it, which multiply four times as fast. Weights stay float32."""
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return torch.bfloat16 if device.type == "cpu" and capabilities.get("avx512_bf16") else torch.float32

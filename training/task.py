@@ -9,6 +9,8 @@ from ..core.errors import InputError
 from .scoring import class_weights
 from .view import View
 
+_ROW_LENGTH = 4.0
+
 
 class Task:
     """One node-classification problem. It keeps no label outside `train` and `validation`.
@@ -19,6 +21,8 @@ class Task:
     hidden: bool [N]. Hidden nodes and their edges take no part in fitting. Training nodes can't be hidden.
         Validation nodes can, and are then scored with their edges restored.
     classes: how many there are; by default, as many as the labels kept here show.
+    rescale: train on `gain * x`, whose rows have a standard length, so that one learning rate and weight
+        decay suit any graph. Students and teachers that come out still take `x` as it is.
 
     Inside, nodes are renumbered: visible ones first, then the hidden validation nodes. `nodes` holds their
     original indices; the attributes `train` and `validation` are in the new numbering.
@@ -34,6 +38,7 @@ class Task:
         hidden: np.ndarray | None = None,
         device: str | torch.device = "cpu",
         classes: int | None = None,
+        rescale: bool = True,
     ) -> None:
         self.size = len(labels)
         hidden = np.zeros(self.size, bool) if hidden is None else hidden
@@ -51,10 +56,14 @@ class Task:
         place[self.nodes] = np.arange(len(self.nodes))
         self.train, self.validation = place[train], place[validation]
 
+        squares = np.einsum("ij,ij->i", x, x) if isinstance(x, np.ndarray) else x.power(2).sum(axis=1)
+        length = float(np.sqrt(squares[self.visible].mean(dtype=np.float64)))
+        self.gain = _ROW_LENGTH / length if rescale and length > 0 else 1.0
+
         def view(nodes: np.ndarray) -> View:
-            if len(nodes) == self.size and not hidden.any():
-                return View(x, adjacency, self.device)
-            return View(x[nodes], adjacency[nodes][:, nodes], self.device)
+            rows = x[nodes]
+            rows *= self.gain
+            return View(rows, adjacency[nodes][:, nodes] if hidden.any() else adjacency, self.device)
 
         self.fitting = view(self.visible)
         """The visible nodes: all that gradients may depend on."""
@@ -65,3 +74,7 @@ class Task:
         self.classes = classes or int(max(labels[train].max(), labels[validation].max())) + 1
         weights = class_weights(labels[train], self.classes)
         self.class_weights: Tensor = torch.as_tensor(weights, device=self.device)
+
+    def view_of(self, x: np.ndarray | csr_array, adjacency: csr_array) -> View:
+        """Any graph, as this task's networks expect it."""
+        return View(x * self.gain, adjacency, self.device)

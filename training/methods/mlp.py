@@ -7,5 +7,4 @@ from .student import Student
 
 @dataclass(frozen=True, kw_only=True)
 class PlainMlp(Student):
-    dropout: float = 0.5
     epochs: int = 200

@@ -20,9 +20,13 @@ from .base import Distilled, Method, SoftmaxStudent
 
 @dataclass(frozen=True, kw_only=True)
 class Student(Method):
+    learning_rate: float = 0.005
+    weight_decay: float = 5e-5
+    prior: float = 0.3
     width: int = 128
     layers: int = 2
-    dropout: float = 0.3
+    dropout: float = 0.5
+    input_dropout: float = 0.0
     batch: int = 512
     labels: float = 1.0
     """The weight of the cross-entropy on training nodes."""
@@ -53,6 +57,7 @@ class Student(Method):
         checked = task.checking.features[hop.rows]
         network, result = self.train(task, teacher, task.fitting.features, hop, checked, title)
         gamma = hop.choose_gamma(_predict(network, checked)) if self.gamma is None else self.gamma
+        network.first.absorb(task.gain)
         return Distilled(
             student=SoftmaxStudent(network).cpu().eval(), fit=result, gamma=gamma, teacher=teacher
         )
@@ -73,7 +78,7 @@ class Student(Method):
         def score() -> float:
             return hop.score(_predict(network, checked), self.gamma)
 
-        return network, fit(objective, objective.epoch, score, self, title)
+        return network, fit(objective, objective.epoch, score, self.given(len(task.train)), title)
 
 
 class Objective(nn.Module):
@@ -83,6 +88,7 @@ class Objective(nn.Module):
         super().__init__()
         self.settings, self.task, self.features = settings, task, features
         self.network = settings.network(features.shape[1], task.classes)
+        self.input_dropout = Dropout(settings.input_dropout)
         if teacher is not None:
             self.embeddings, logits = teacher.lesson
             self.soft_labels = (logits / settings.temperature).softmax(1)
@@ -106,7 +112,8 @@ class Objective(nn.Module):
     def loss(self, nodes: np.ndarray, labelled: np.ndarray) -> Tensor:
         """`nodes` index the visible nodes and `labelled` the training nodes. Both share one forward pass."""
         settings, count = self.settings, len(nodes)
-        h = self.network.first(self.features[np.concatenate([nodes, self.task.train[labelled]])])
+        x = self.input_dropout(self.features[np.concatenate([nodes, self.task.train[labelled]])])
+        h = self.network.first(x)
         embedding, logits = self.network.rest(h)
         loss = self.supervision(logits, nodes, labelled)
         if settings.similarity:

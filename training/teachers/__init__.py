@@ -5,6 +5,11 @@ from .gat import Gat
 from .gcn import Gcn
 from .sage import Sage
 
-TEACHERS: dict[str, TeacherSettings] = {"sage": Sage(), "gcn": Gcn(), "gat": Gat()}
+# A class's own defaults are the published ones. These entries add what makes them suit any graph.
+TEACHERS: dict[str, TeacherSettings] = {
+    "sage": Sage(dropout=0.7, weight_decay=5e-5, prior=0.5, consistency=3, epochs=300),
+    "gcn": Gcn(dropout=0.6, weight_decay=5e-5, prior=0.5, consistency=3, epochs=300),
+    "gat": Gat(dropout=0.5, weight_decay=5e-5, prior=0.5, epochs=300),
+}
 
 __all__ = ["TEACHERS", "Teacher", "TeacherSettings"]

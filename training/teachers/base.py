@@ -23,8 +23,14 @@ class TeacherSettings(Schedule):
     layers: int = 2
     width: int = 128
     dropout: float = 0.0
+    input_dropout: float = 0.0
     epochs: int = 200
     label_smoothing: float = 0.0
+    consistency: float = 0.0
+    """How hard answers under dropout are pulled to the sharpened answers without it, on all visible nodes.
+
+    It stands in for labels, so it fades to nothing as a fifth of the nodes become training nodes.
+    """
 
     def network(self, inputs: int, classes: int) -> nn.Module:
         raise NotImplementedError
@@ -35,6 +41,7 @@ class TeacherSettings(Schedule):
 
     def fit(self, task: Task, title: str | None = None) -> "Teacher":
         network = self.network(task.fitting.width, task.classes).to(task.device)
+        consistency = self.consistency * max(0, 1 - 5 * len(task.train) / task.fitting.size)
 
         def losses() -> Iterator[Tensor]:
             embedding, logits = network(task.fitting)
@@ -44,13 +51,17 @@ class TeacherSettings(Schedule):
                 task.class_weights,
                 label_smoothing=self.label_smoothing,
             )
+            if consistency:
+                with torch.no_grad():
+                    sharpened = (2 * network.eval()(task.fitting)[1]).softmax(1)
+                loss = loss + consistency * (logits.softmax(1) - sharpened).square().sum(1).mean()
             yield loss + self.penalty(network, task.fitting, embedding)
 
         def score() -> float:
             logits = network(task.checking)[1][task.validation]
             return selection_score(logits.softmax(1).cpu().numpy(), task.validation_labels)
 
-        return Teacher(network, task, fit(network, losses, score, self, title))
+        return Teacher(network, task, fit(network, losses, score, self.given(len(task.train)), title))
 
 
 @dataclass(frozen=True)
@@ -70,4 +81,4 @@ class Teacher:
     def probabilities(self, x: np.ndarray | csr_array, adjacency: csr_array) -> np.ndarray:
         """float32 [N, classes] on any graph whose features are scaled like the task's."""
         with torch.no_grad():
-            return self.network(View(x, adjacency, self.task.device))[1].softmax(1).cpu().numpy()
+            return self.network(self.task.view_of(x, adjacency))[1].softmax(1).cpu().numpy()

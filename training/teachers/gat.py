@@ -28,9 +28,7 @@ class Gat(TeacherSettings):
     def network(self, inputs: int, classes: int) -> nn.Module:
         sizes = [inputs, *[self.width] * (self.layers - 1)]
         layers = [_Attention(a, self.width, self.heads, self.attention_dropout) for a in sizes[:-1]]
-        return Stack(
-            [*layers, _Attention(sizes[-1], classes, 1, self.attention_dropout)], _edges, self.dropout
-        )
+        return Stack([*layers, _Attention(sizes[-1], classes, 1, self.attention_dropout)], _edges, self)
 
 
 class _WeightedGat(GATConv):

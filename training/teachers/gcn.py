@@ -22,4 +22,4 @@ class Gcn(TeacherSettings):
 
     def network(self, inputs: int, classes: int) -> nn.Module:
         sizes = [inputs, *[self.width] * (self.layers - 1), classes]
-        return Stack((Convolution(a, b) for a, b in pairwise(sizes)), self.operator, self.dropout)
+        return Stack((Convolution(a, b) for a, b in pairwise(sizes)), self.operator, self)

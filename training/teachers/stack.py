@@ -8,6 +8,7 @@ from torch_geometric.nn import GCNConv
 
 from ..layers import Dense, Dropout
 from ..view import View
+from .base import TeacherSettings
 
 
 class Convolution(GCNConv):
@@ -24,14 +25,17 @@ class Convolution(GCNConv):
 class Stack(nn.Module):
     """Layers called as `layer(h, edges(view))`, with ReLU and dropout between them."""
 
-    def __init__(self, layers: Iterable[nn.Module], edges: Callable[[View], Any], dropout: float) -> None:
+    def __init__(
+        self, layers: Iterable[nn.Module], edges: Callable[[View], Any], settings: TeacherSettings
+    ) -> None:
         super().__init__()
-        self.layers, self.edges, self.dropout = nn.ModuleList(layers), edges, Dropout(dropout)
+        self.layers, self.edges = nn.ModuleList(layers), edges
+        self.dropout, self.input_dropout = Dropout(settings.dropout), Dropout(settings.input_dropout)
 
     def forward(self, view: View) -> tuple[Tensor, Tensor]:
         edges = self.edges(view)
         first, *later = self.layers
-        embedding = h = first(view.features, edges)
+        embedding = h = first(self.input_dropout(view.features), edges)
         for layer in later:
             embedding, h = h, layer(self.dropout(h.relu()), edges)
         return embedding, h
