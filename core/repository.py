@@ -5,6 +5,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 from .bundle import MANIFEST, Bundle
@@ -38,10 +39,8 @@ def find_models(models: Path) -> dict[str, Path]:
     folders = sorted(models.iterdir()) if models.is_dir() else []
     found = {path.name: path for path in folders if _NAME.fullmatch(path.name) and versions(path)}
     if not found:
-        from importlib.resources import files
-
-        packaged = Path(str(files("onehop.example") / "1")).parent
-        return {EXAMPLE: packaged} if versions(packaged) else {}
+        packaged = map(Path, import_module("onehop.example").__path__)
+        return {EXAMPLE: path for path in packaged if versions(path)}
     return {name: path for name, path in found.items() if name != EXAMPLE} or found
 
 
