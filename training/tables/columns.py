@@ -24,10 +24,11 @@ from ...core.encoding.words import parse_words
 from .cells import kind_hint, mapped, parsed
 from .dates import read_dates
 from .kinds import MAX_CATEGORIES, is_sparse
+from .loading import spelled_cells
 from .numbers import read_numbers
 from .options import TableOptions
 from .table import Table
-from .vectors import Matrix, read_vectors
+from .vectors import Matrix, read_vectors, width_of
 
 MAX_WORDS = 2048
 _VOCABULARY_ROWS = 200_000
@@ -91,10 +92,10 @@ def _as_given(cells: pl.Series) -> pl.Series:
 def storable(cells: pl.Series) -> pl.Series:
     """As JSON can hold them."""
     dtype = cells.dtype
-    if dtype in (pl.String, pl.Boolean) or dtype.is_integer() or dtype.is_float() or dtype.is_nested():
+    if dtype in (pl.String, pl.Boolean) or dtype.is_integer() or dtype.is_float():
         return cells
-    if dtype in (pl.Binary, pl.Object, pl.Duration):
-        return pl.Series(cells.name, [None if value is None else str(value) for value in cells], pl.String)
+    if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
+        return spelled_cells(cells.to_list()).alias(cells.name)
     return cells.cast(pl.String)
 
 
@@ -109,7 +110,7 @@ def _scalar(column: NumberColumn | BooleanColumn, cells: pl.Series) -> Feature:
 
 def _vector(table: Table, name: str, length: int | None, hint: str) -> Feature:
     matrix, blank = read_vectors(table, name, length, hint)
-    column = VectorColumn(name=name, length=matrix.shape[1], flags_blanks=bool(blank.any()))
+    column = VectorColumn(name=name, length=width_of(matrix), flags_blanks=bool(blank.any()))
     cells = table.frame[name]
     if not is_sparse(cells.dtype):
         cells = pl.select(pl.when(pl.Series(~blank)).then(pl.Series(matrix)).alias(name)).to_series()

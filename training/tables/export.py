@@ -17,7 +17,7 @@ from ...core.graph import StoredNode
 from ...core.predictor import Predictor
 from ...core.stamp import STAMP_COLUMN
 from .features import VECTOR_COLUMN
-from .loading import spelled
+from .loading import spelled_cells
 from .table import SCHEMA_KEY, counted, listed
 from .writing import write_parquet
 
@@ -102,7 +102,7 @@ def _node_chunks(predictor: Predictor, labels: dict[Any, None]) -> Iterator[pl.D
                 cells[column.name] = _vectors(vectors, column.length, sparse, column.name)
             else:
                 cells[column.name] = _typed(column, values)
-        cells |= {name: _strings(_values(chunk, name)) for name in ignored}
+        cells |= {name: spelled_cells(_values(chunk, name)) for name in ignored}
         if predictor.stamp:
             cells[STAMP_COLUMN] = pl.Series([str(predictor.stamp)] * len(chunk))
         yield pl.DataFrame(cells)
@@ -123,16 +123,10 @@ def _typed(column: Column, values: list[Any]) -> pl.Series:
     if column.kind == "boolean":
         return pl.Series(list(map(parse_boolean, values)), dtype=pl.Boolean)
     if column.kind == "date":
-        return _strings(
+        return spelled_cells(
             [(moment := parse_date(value, column.order)) and moment.isoformat() for value in values]
         )
-    return _strings([" ".join(value) if isinstance(value, list) else value for value in values])
-
-
-def _strings(values: list[Any]) -> pl.Series:
-    return pl.Series(
-        [each if each is None or type(each) is str else spelled(each) for each in values], dtype=pl.String
-    )
+    return spelled_cells([" ".join(value) if isinstance(value, list) else value for value in values])
 
 
 def _vectors(vectors: list[Any], length: int, sparse: dict[str, bool], name: str) -> pl.Series:

@@ -15,7 +15,7 @@ from .kinds import MAX_CATEGORIES, Unusable, kind_of
 from .leaks import leak_notes
 from .options import TableOptions
 from .table import Table, counted, listed
-from .vectors import Matrix, read_vectors
+from .vectors import Matrix, read_vectors, width_of
 
 VECTOR_COLUMN = "features"
 _CHUNK = 50_000
@@ -33,7 +33,7 @@ def read_features(
 ) -> Features:
     """From every column but the `reserved` ones, which are the id and the label, and the `split`."""
     ignored = {table.column(name, "--ignore"): "you asked" for name in options.ignore}
-    kinds = _given_kinds(table, options)
+    kinds: dict[str, Kind] = _given_kinds(table, options)
     before = {column.name: column for column in table.fitted.columns or []} if table.fitted else {}
     if table.fitted:
         earlier = (name for name in table.fitted.ignored if name not in kinds)
@@ -47,7 +47,7 @@ def read_features(
 
     def finished(x: Matrix, columns: list[Column] | None, rows: Strings | None, notes: list[str]) -> Features:
         unused = table.fitted.ignored if table.fitted and columns is None else sorted({*reserved, *ignored})
-        schema = FeatureSchema(width=x.shape[1], columns=columns, ignored=unused)
+        schema = FeatureSchema(width=width_of(x), columns=columns, ignored=unused)
         for reason in dict.fromkeys(ignored.values()):
             notes.append(
                 f"Ignored {listed([name for name in ignored if ignored[name] == reason])}: {reason}."
@@ -71,7 +71,7 @@ def read_features(
     if names == [VECTOR_COLUMN] and kinds[VECTOR_COLUMN] == "vector" and VECTOR_COLUMN not in before:
         x, blank = read_vectors(table, VECTOR_COLUMN, None)
         zeros = f", all zeros for the {blank.sum():,} with a blank" if blank.any() else ""
-        return finished(x, None, None, [f"Features: {counted(x.shape[1], 'number')} for each node{zeros}."])
+        return finished(x, None, None, [f"Features: {counted(width_of(x), 'number')} for each node{zeros}."])
 
     features = []
     for name in names:
@@ -111,13 +111,13 @@ def nameless_numbers(table: Table, names: list[str]) -> np.ndarray | None:
 
 def _joined(blocks: list[Matrix], rows: int) -> Matrix:
     """Side by side; sparse if that takes less than half of the memory."""
-    width = sum(block.shape[1] for block in blocks)
+    width = sum(width_of(block) for block in blocks)
     filled = sum(np.count_nonzero(block) if isinstance(block, np.ndarray) else block.nnz for block in blocks)
     if 4 * filled < rows * width:
         return csr_array(hstack([csr_array(block) for block in blocks], "csr"))
     x, start = np.empty((rows, width), np.float32), 0
     for block in blocks:
-        x[:, start : (start := start + block.shape[1])] = (
+        x[:, start : (start := start + width_of(block))] = (
             block if isinstance(block, np.ndarray) else block.toarray()
         )
     return x

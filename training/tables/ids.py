@@ -10,7 +10,7 @@ from .formulas import unescaped
 from .table import Table, listed, name_key
 
 _ID_NAMES = ("id", "nodeid", "node")
-_ID_LIKE = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|idx|key)$|^unnamed: 0$|^$)|[a-z](Id|ID)$")
+_ID_LIKE = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^(index|idx|unnamed: 0|)$)|[a-z](Id|ID)$")
 _FLOAT = r"^-?[0-9]+(\.[0-9]*|(\.[0-9]*)?[eE][-+][0-9]+)$"
 _SAMPLE = 2000
 
@@ -87,7 +87,7 @@ def find_id_column(nodes: Table, edges: Table, taken: set[str]) -> str | None:
 
     def share(values: pl.Series) -> float:
         """Of the second best column, since an edge has two ends."""
-        shares = [(end.is_in(values.implode()).sum() or 0) / max(1, len(end)) for end in ends]
+        shares = [int(end.is_in(values.implode()).sum()) / max(1, len(end)) for end in ends]
         return sorted([0, 0, *shares])[-2]
 
     def values_of(name: str) -> pl.Series:

@@ -60,7 +60,7 @@ def _kind_of_numbers(name: str, numbers: pl.Series) -> Kind | Unusable:
         return "number"
     distinct = numbers.n_unique()
     if distinct < 0.95 * len(numbers):
-        return "category" if named_like_id(name) and not name.lower().endswith("index") else "number"
+        return "category" if named_like_id(name) and name.lower() != "index" else "number"
     low, high = numbers.sort()[[0, -1]]
     serial = high - low < 1.1 * len(numbers) or 1e14 < high < float("inf")
     return _ID if named_like_id(name) or (serial and len(numbers) >= 5 * _ENOUGH) else "number"

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -113,7 +114,9 @@ def _from_pandas(frame: Any, content: Content) -> pl.DataFrame:
             columns.append(pl.Series(name, column.to_numpy(), nan_to_null=True))
             continue
         values = [None if blank else value for value, blank in zip(column, column.isna(), strict=True)]
-        series = series_of(name, [each.tolist() if hasattr(each, "tolist") else each for each in values])
+        series = series_of(
+            name, [each.tolist() if isinstance(each, np.ndarray | np.generic) else each for each in values]
+        )
         columns.append(series.cast(pl.String).cast(pl.Categorical) if column.dtype == "category" else series)
     return pl.DataFrame(columns)
 
@@ -137,12 +140,15 @@ def series_of(name: str, values: list[Any]) -> pl.Series:
             return pl.DataFrame(fields).select(pl.when(present).then(pl.struct(pl.all())).alias(name))[name]
     except (OverflowError, TypeError, pl.exceptions.PolarsError):
         pass
-    return pl.Series(name, [None if value is None else spelled(value) for value in values], pl.String)
+    return spelled_cells(values).alias(name)
 
 
-def spelled(value: Any) -> str:
-    return (
-        json.dumps(value, default=str, ensure_ascii=False)
-        if isinstance(value, list | dict | bool)
-        else str(value)
-    )
+def spelled_cells(values: Iterable[Any]) -> pl.Series:
+    """Any values as strings: JSON where they are lists or objects. Blanks stay blank."""
+
+    def spelled(value: Any) -> str:
+        as_json = isinstance(value, list | dict | bool)
+        return json.dumps(value, default=str, ensure_ascii=False) if as_json else str(value)
+
+    cells = [value if value is None or type(value) is str else spelled(value) for value in values]
+    return pl.Series(cells, dtype=pl.String)

@@ -86,7 +86,7 @@ def _decimal_mark(
     others = [column for column in table.frame.head(500).iter_columns() if column.dtype == pl.String]
     shown = {_shown_mark(sample, unit_of(sample)) for sample in map(sample_of, others[:50])} - {None}
     if len(shown) == 1:
-        return shown.pop() or default
+        return "comma" if "comma" in shown else "point"
     if table.separator != ";" and not odd.str.contains(",", literal=True).any():
         return default
     raise table.fault(

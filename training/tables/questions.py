@@ -21,7 +21,7 @@ from .nodes import load_nodes
 from .numbers import read_numbers
 from .options import TableOptions
 from .table import Table, counted, listed
-from .vectors import Matrix, read_vectors
+from .vectors import Matrix, read_vectors, width_of
 
 
 class Questions:
@@ -31,7 +31,6 @@ class Questions:
         self, predictor: Predictor, nodes: Source, edges: Source | None, options: TableOptions
     ) -> None:
         manifest, self._find = predictor.manifest, predictor.graph.find
-        self._width = manifest.features.width
         names = [options.id or manifest.id_column, "id", VECTOR_COLUMN]
         names += [column.name for column in manifest.features.columns or []]
         self.table = table = load_nodes(nodes, names, options.encoding, manifest.label_column)
@@ -55,6 +54,8 @@ class Questions:
             *(table.column(name, "--ignore") for name in options.ignore),
         }
         self._features, self._blank = _read_features(table, unused, manifest, options)
+        # Where the table holds only ids, an unknown one is a mistake rather than a new node.
+        self._blanks_make_a_node = not manifest.features.width or not unused.issuperset(table.frame.columns)
         self._adjacency: csr_array | None = None
         if edges is not None:
             self._read_edges(edges, options, manifest.directed)
@@ -118,9 +119,7 @@ class Questions:
         nodes = []
         for at, (row, blank) in enumerate(zip(rows.tolist(), self._blank[rows].tolist(), strict=True)):
             node: dict[str, Any] = {"id": (name := self.ids[row])}
-            # A row of blanks is a fair new node if the table has feature columns, or the model has none.
-            usable = self._features.shape[1] or not self._width
-            if not blank or (usable and (name is None or self._find(name) is None)):
+            if not blank or (self._blanks_make_a_node and (name is None or self._find(name) is None)):
                 node["features"] = features[at]
             if adjacency is not None and at < stop - start:
                 span = slice(adjacency.indptr[row], adjacency.indptr[row + 1])
@@ -176,7 +175,7 @@ def _read_vectors(
     if x is None:
         columns = [read_numbers(table, name, options.decimal).values.cast(pl.Float32) for name in names]
         x = np.stack([cells.to_numpy() for cells in columns], 1)
-    blank = np.isnan(x).all(1)
+    blank = np.isnan(x).sum(1) == width
     if len(gaps := np.argwhere(np.isnan(x) & ~blank[:, None])):
         raise table.fault(int(gaps[0, 0]), names[gaps[0, 1]], "a number")
     return np.nan_to_num(x), blank

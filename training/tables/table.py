@@ -47,6 +47,11 @@ class Table:
     """The schema of the model that these rows belong to, if that is known."""
     notes: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        # Polars takes such a name for a pattern, wherever it meets it.
+        if patterns := [name for name in self.frame.columns if name[:1] + name[-1:] == "^$"]:
+            raise InputError(f"{self.origin}: found the column {listed(patterns)}; rename it without the ^")
+
     def __len__(self) -> int:
         return self.frame.height
 

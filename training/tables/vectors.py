@@ -12,6 +12,10 @@ from .table import Table
 Matrix = np.ndarray | csr_array
 
 
+def width_of(matrix: Matrix) -> int:
+    return np.shape(matrix)[1]  # pyright: ignore[reportArgumentType]
+
+
 def read_vectors(table: Table, name: str, length: int | None, hint: str = "") -> tuple[Matrix, np.ndarray]:
     """float32 [rows, length] with zeros for blanks, and which rows are blank."""
     cells = table.frame[name]

@@ -9,7 +9,7 @@ import polars as pl
 from ...core.durable import sync
 from ...core.errors import InputError
 from .formulas import escaped
-from .loading import spelled
+from .loading import spelled_cells
 
 
 def check_destination(path: Path, inputs: Iterable[Path | None]) -> None:
@@ -30,7 +30,7 @@ def write_csv(chunks: Iterable[pl.DataFrame], path: Path, escape: bool = True) -
                 columns = []
                 for cells in chunk.iter_columns():
                     if cells.dtype == pl.List:
-                        cells = pl.Series(cells.name, list(map(spelled, cells.to_list())), pl.String)
+                        cells = spelled_cells(cells.to_list()).alias(cells.name)
                     columns.append(escaped(cells) if escape and cells.dtype == pl.String else cells)
                 # Quotes keep a text in one cell, also where a spreadsheet splits on semicolons.
                 text = pl.DataFrame(columns).write_csv(include_header=not index, quote_style="non_numeric")

@@ -1,0 +1,122 @@
+import csv
+import json
+
+import polars as pl
+import pytest
+from tiny import features, make_bundle
+
+from onehop.core import Predictor
+from onehop.core.encoding import FeatureSchema
+from onehop.core.errors import InputError, NotFoundError
+from onehop.training.tables import TableOptions
+from onehop.training.tables.predictions import predict_table
+from onehop.training.tables.writing import check_destination
+
+COLUMNS = FeatureSchema(
+    width=2, columns=[{"name": name, "kind": "number"} for name in "xy"], ignored=["note"]
+)
+
+
+@pytest.fixture
+def score(tmp_path):
+    def score(nodes, edges=None, out="out.parquet", predictor=None, **options):
+        paths = [text and tmp_path / name for name, text in (("n.csv", nodes), ("e.csv", edges))]
+        for path, text in zip(paths, (nodes, edges), strict=True):
+            if path:
+                path.write_text(text)
+        score.notes = predict_table(
+            predictor or score.predictor, paths[0], tmp_path / out, paths[1], **options
+        )
+        return pl.read_parquet(tmp_path / out) if out.endswith("parquet") else tmp_path / out
+
+    score.predictor = Predictor(make_bundle(tmp_path / "models", features=COLUMNS))
+    return score
+
+
+def red(predictor, *nodes, **options):
+    answers = predictor.predict({"nodes": list(nodes), **options})["predictions"]
+    return pytest.approx([answer["probabilities"]["red"] for answer in answers], abs=1e-6)
+
+
+def test_known_changed_and_new_nodes_get_the_servers_answers(score):
+    frame = score("ID,X,y,note,label\na,,,,\nb,2,0,hi,red\nnew,0,1,,\n,1,,,\n", request={"gamma": 0.25})
+    nodes = [
+        {"id": "a"},
+        {"id": "b", "features": {"x": 2, "y": 0}},
+        {"features": [0, 1]},
+        {"features": [1, 0]},
+    ]
+    assert frame["probability_red"].to_list() == red(score.predictor, *nodes, gamma=0.25)
+    assert frame.select("id", "neighbors_used").rows() == [("a", 2), ("b", 1), ("new", 0), (None, 0)]
+
+
+@pytest.mark.parametrize("chunk", [1, 2, 100])
+def test_new_nodes_see_each_other_whatever_the_chunk_size(score, chunk):
+    edges = "source,target,weight\nn1,n3,3\na,n1,1\nn2,n1,1\nn2,ghost,1\n"
+    frame = score("id,x,y\nn1,1,0\nc,,\nn2,0,2\nn3,3,0\n", edges, chunk=chunk)
+    assert frame["probability_red"].to_list() == red(
+        score.predictor,
+        {"id": "n1", "features": [1, 0], "neighbors": ["n3", "a", "n2"], "neighbor_weights": [3, 1, 1]},
+        {"id": "c"},
+        {"id": "n2", "features": [0, 2], "neighbors": ["n1"]},
+        {"id": "n3", "features": [3, 0], "neighbors": ["n1"]},
+    )
+    assert frame["unknown_neighbors"].to_list() == [[], [], ["ghost"], []]
+
+
+def test_edges_keep_the_models_direction(score, tmp_path):
+    directed = Predictor(make_bundle(tmp_path / "models", "d", features=COLUMNS, directed=True))
+    frame = score("id,x,y\nn1,1,0\nn2,0,1\n", "a,n1\nn2,b\n", predictor=directed)
+    assert frame["neighbors_used"].to_list() == [1, 0]
+
+
+def test_a_vector_model_takes_one_column_or_one_for_each_number(score, tmp_path):
+    plain, (x, y) = Predictor(make_bundle(tmp_path / "models", "v")), features(0.3, 0.7)
+    for nodes in (f'id,features\nn,"[{x}, {y}]"\nalone,\n', f"id,f1,f2\nn,{x},{y}\nalone,,\n"):
+        assert score(nodes, predictor=plain)["probability_red"].to_list() == pytest.approx([0.3, 0.6])
+
+
+def test_top_k_ranks_the_classes(score):
+    frame = score("id\nalone\n", request={"top_k": 1})
+    assert frame.columns[4:] == ["label_1", "probability_1"]
+    assert frame.row(0)[4:] == ("red", pytest.approx(0.6))
+
+
+def test_formulas_do_not_run_and_ids_come_back(score, tmp_path):
+    ids = ["=1+1", "'=1+1", "@bob", "-7", "x;=1", "007", "'plain"]
+    nodes = {name: [at, 0] for at, name in enumerate(ids)}
+    predictor = Predictor(make_bundle(tmp_path / "models", "f", nodes=nodes, edges=[], classes=["=A1", "-1"]))
+    out = tmp_path / "out.csv"
+    predict_table(predictor, pl.DataFrame({"id": ids}), out)
+    header, *rows = csv.reader(out.read_text().splitlines())
+    assert [row[0] for row in rows] == ["'=1+1", "''=1+1", "'@bob", "-7", "x;=1", "007", "'plain"]
+    assert ({row[1] for row in rows}, '"x;=1"' in out.read_text()) == ({"'=A1"}, True)
+    again = score(out.read_text(), predictor=predictor, options=TableOptions("label", ignore=header[1:]))
+    assert again["id"].to_list() == ids
+
+
+def test_lists_are_json_in_csv(score):
+    (row,) = csv.DictReader(score("id\na\n", "a,b\na,ghost\n", "out.csv").read_text().splitlines())
+    assert json.loads(row["unknown_neighbors"]) == ["ghost"]
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.parquet"])
+def test_a_late_failure_names_its_line_and_leaves_the_old_output(score, tmp_path, out):
+    (tmp_path / out).write_text("old")
+    with pytest.raises(NotFoundError, match=r"n\.csv, line 4, id: found 'ghost'"):
+        score("id\na\nb\nghost\n", out=out, chunk=1)
+    assert (tmp_path / out).read_text() == "old"
+    assert {path.name for path in tmp_path.iterdir()} == {"models", "n.csv", out}
+
+
+def test_an_unknown_column_or_option_is_refused(score):
+    with pytest.raises(InputError, match=r"does not know: 'z'.*--ignore"):
+        score("id,x,z\nn,1,2\n")
+    with pytest.raises(InputError, match="coverage: this test model is not calibrated"):
+        score("id\na\n", request={"coverage": 0.9})
+
+
+def test_an_input_is_never_the_output(tmp_path):
+    (tmp_path / "n.csv").write_text("id\n")
+    with pytest.raises(InputError, match="an input too"):
+        check_destination(tmp_path / "n.csv", [None, tmp_path / "." / "n.csv"])
