@@ -40,7 +40,7 @@ def find_models(models: Path) -> dict[str, Path]:
     found = {path.name: path for path in folders if _NAME.fullmatch(path.name) and versions(path)}
     if not found:
         packaged = map(Path, import_module("onehop.example").__path__)
-        return {EXAMPLE: path for path in packaged if versions(path)}
+        return {path.name: path for path in packaged if versions(path)}
     return {name: path for name, path in found.items() if name != EXAMPLE} or found
 
 

@@ -56,7 +56,10 @@ def test_threads_follow_the_cpu_quota(tmp_path):
 def test_telemetry_is_off_before_the_runtime_loads():
     script = """
 import os, sys
-sys.addaudithook(lambda e, a: e == "import" and a[0] == "onnxruntime" and print(os.getenv("ORT_DISABLE_TELEMETRY")))
+def watch(event, details):
+    if event == "import" and details[0] == "onnxruntime":
+        print(os.getenv("ORT_DISABLE_TELEMETRY"))
+sys.addaudithook(watch)
 from onehop.core.runtime import onnxruntime
 onnxruntime()
 """
