@@ -15,14 +15,23 @@ from harness import markdown
 
 from onehop.training import train
 from onehop.training.datasets import BENCHMARKS, load_dataset
+from onehop.training.report.figures import reliability_of
+
+
+def noise_floor(probabilities: np.ndarray) -> float:
+    """The error that these answers would show if the labels were drawn from them, as if they were perfect."""
+    draws = np.random.default_rng(0).random((100, len(probabilities), 1))
+    labels = (probabilities.cumsum(1) < draws).sum(2)
+    return float(np.mean([reliability_of(probabilities, row, np.ones_like(row), None).ece for row in labels]))
 
 
 def measure(dataset: str, seed: int) -> list[float]:
     with tempfile.TemporaryDirectory() as models:
-        report = train(load_dataset(dataset), models=models, seed=seed, baselines=False).report
+        trained = train(load_dataset(dataset), models=models, seed=seed, baselines=False)
+    report = trained.report
     parts = [report.reliability[group] for group in ("all", "hidden", "no_edges")]
     figures = [report.models["served"]["all"].overall["accuracy"], *(part.ece for part in parts)]
-    figures += [part.coverage for part in parts]
+    figures += [noise_floor(trained.answers["served"].linked), *(part.coverage for part in parts)]
     print(dataset, seed, np.round(figures, 3), file=sys.stderr)
     return figures
 
@@ -35,13 +44,14 @@ def main() -> None:
     rows, missed = [], []
     for dataset in options.datasets:
         means = np.mean([measure(dataset, seed) for seed in range(options.seeds)], axis=0)
-        accuracy, errors, coverages = means[0], means[1:4], means[4:]
+        accuracy, errors, coverages = means[0], means[1:5], means[5:]
         rows.append(
             [dataset, f"{accuracy:.1%}", *map("{:.3f}".format, errors), *map("{:.1%}".format, coverages)]
         )
         if errors[0] > 0.04 or not 0.88 <= coverages[0] <= 0.93:
             missed.append(dataset)
-    print(markdown(["", "Accuracy", "ECE", "hidden", "no edges", "Coverage", "hidden", "no edges"], rows))
+    groups = ["hidden", "no edges"]
+    print(markdown(["", "Accuracy", "ECE", *groups, "Floor", "Coverage", *groups], rows))
     if missed:
         sys.exit(f"Missed on {', '.join(missed)}")
 

@@ -67,7 +67,8 @@ def _choose_labels(task: Task, distilled: Distilled, x: Any) -> Propagation:
     """Labels replace messages if validation nodes do better for it, by more than a standard error.
 
     The student has already fitted the training labels, so validation understates what a label confirmed
-    later will add. Where linked nodes are clearly alike, a tie therefore goes to the labels.
+    later will add. Where linked nodes are clearly alike, labels are therefore kept unless they
+    do worse by two standard errors.
     """
     hop = ValidationHop(task)
     known = np.full(len(task.nodes), -1)
@@ -79,7 +80,7 @@ def _choose_labels(task: Task, distilled: Distilled, x: Any) -> Propagation:
     error = np.sqrt((before.argmax(1) != after.argmax(1)).sum() + 1) / len(before)
     known[task.validation] = task.validation_labels
     observed, by_chance = homophily(task.checking.adjacency, known) or (0, 0)
-    margin = -error if observed - by_chance > _ALIKE * (1 - by_chance) else error
+    margin = -2 * error if observed - by_chance > _ALIKE * (1 - by_chance) else error
     if gamma < 1 and hop.score(labelled, gamma) > hop.score(plain, distilled.gamma) + margin:
         return Propagation(gamma=gamma, labels="replace")
     return Propagation(gamma=distilled.gamma)

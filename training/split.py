@@ -7,11 +7,9 @@ import numpy as np
 from ..core.errors import InputError, brief
 from .graph import Graph, Role
 
-_VALIDATION, _TEST, _CALIBRATION = 0.12, 0.18, 0.12
+_VALIDATION, _TEST, _CALIBRATION = 0.125, 0.25, 0.125
 _HIDDEN = (1 / 3, 1 / 2, 1 / 3)
 """Of the validation, calibration and test nodes."""
-_ENOUGH = 25_000
-"""Past this many labels in its smallest class, a graph holds out a smaller share: more would add nothing."""
 
 
 def _none() -> np.ndarray:
@@ -66,7 +64,6 @@ def make_split(graph: Graph, seed: int, calibrate: bool) -> Split:
         np.flatnonzero((roles == role) & (labels >= 0)) for role in (Role.TRAIN, Role.VALIDATION, Role.TEST)
     )
     counts = np.bincount(labels[train], minlength=len(graph.classes))
-    counts = counts * min(1, _ENOUGH / max(1, counts.min()))
     own_validation = len(validation) > 0
     if not own_validation:
         validation, train = _take(train, labels, _wanted(counts, _VALIDATION, 2), rng)
@@ -86,8 +83,14 @@ def make_split(graph: Graph, seed: int, calibrate: bool) -> Split:
 
 
 def _wanted(counts: np.ndarray, share: float, smallest: int) -> np.ndarray:
-    """A share of each class, and at least one node of a class with `smallest` nodes or more."""
-    return np.where(counts >= smallest, np.maximum(1, np.rint(counts * share)), 0).astype(np.int64)
+    """A share of each class, and at least one node of a class with `smallest` nodes or more.
+
+    The share shrinks where labels are so few that training needs them, or so many that the figures don't.
+    """
+    scarce = np.interp(counts.sum(), [500, 2000], [0.7, 1])
+    plenty = max(10_000 / max(counts.sum(), 1), 2000 / max(counts.min(), 1))
+    wanted = np.rint(counts * share * min(scarce, plenty))
+    return np.where(counts >= smallest, np.maximum(1, wanted), 0).astype(np.int64)
 
 
 def _share(labels: np.ndarray, share: float) -> np.ndarray:

@@ -9,6 +9,7 @@ from ..view import normalize_rows
 
 Matrix = np.ndarray | csr_array
 _WIDE = 200
+"""So many columns are usually words, each of them rare: they need small leaves and many splits."""
 
 
 class Trees:
@@ -23,18 +24,19 @@ class Trees:
         checked = self._inputs(x[task.nodes], task.checking.adjacency, task.validation)
         labels, weights = task.train_labels.cpu().numpy(), task.class_weights.cpu().numpy()
         rows, width = fitted.shape  # pyright: ignore[reportGeneralTypeIssues]
+        wide = width >= _WIDE
         goal = (
             {"objective": "binary"}
             if task.classes == 2
             else {"objective": "multiclass", "num_class": task.classes}
         )
         settings = goal | {
-            "learning_rate": 0.1,
+            "learning_rate": 0.2 if wide else 0.1,
             "num_leaves": int(np.clip(rows**0.5 / 4, 4, 63)),
-            "min_data_in_leaf": int(np.clip(rows // 300, 2, 20)),
+            "min_data_in_leaf": 2 if wide else int(np.clip(rows // 300, 2, 20)),
             "lambda_l2": 2.0,
             "feature_fraction": float(np.clip(4 / width**0.5, 0.05, 0.8)),
-            "max_bin": 255 if width < _WIDE else 15,
+            "max_bin": 15 if wide else 255,
             "num_threads": torch.get_num_threads(),
             "force_col_wise": True,
             "deterministic": True,
@@ -46,7 +48,7 @@ class Trees:
             _readable(checked), task.validation_labels, weights[task.validation_labels]
         )
         # Few columns are cheap enough to try very small trees as well, which suit few or noisy labels.
-        shapes = [{}, {"num_leaves": 3}] if width < _WIDE else [{}]
+        shapes = [{}] if wide else [{}, {"num_leaves": 3}]
         boosters = [
             lightgbm.train(
                 settings | shape,
