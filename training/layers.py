@@ -1,15 +1,12 @@
 """The layers that teachers and students are made of."""
 
-from functools import lru_cache
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from .noise import dropout_mask
 from .sparse import Features
-
-_WINDOWS = 1 << 18
-_LARGEST_POOL = 1 << 24
 
 
 class Dense(nn.Module):
@@ -38,30 +35,18 @@ class Dense(nn.Module):
 
 
 class Dropout(nn.Module):
-    """Dropout whose mask is a random window on one long mask, since drawing costs more than the layer."""
+    """Dropout for dense or sparse input. Without `rescale`, what is kept stays as it is."""
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: float, rescale: bool = True) -> None:
         super().__init__()
-        self.rate = rate
+        self.rate, self.rescale = rate, rescale
 
     def forward(self, x: Features) -> Features:
         if not self.training or self.rate == 0:
             return x
-        return x * self._mask(x) if isinstance(x, Tensor) else x.scaled(self._mask(x.values))
-
-    def _mask(self, like: Tensor) -> Tensor:
-        size = like.numel()
-        if size > _LARGEST_POOL or self.rate == 1:
-            return nn.functional.dropout(torch.ones_like(like), self.rate)
-        pool = _masks(self.rate, max(_WINDOWS, 1 << size.bit_length()), like.device, like.dtype)
-        start = int(torch.randint(_WINDOWS, ()))
-        return pool[start : start + size].view(like.shape)
-
-
-@lru_cache(maxsize=8)
-def _masks(rate: float, size: int, device: torch.device, dtype: torch.dtype) -> Tensor:
-    draws = torch.rand(size + _WINDOWS, generator=torch.Generator().manual_seed(0))
-    return ((draws >= rate) / (1 - rate)).to(device, dtype)
+        mask = dropout_mask(x if isinstance(x, Tensor) else x.values, self.rate)
+        mask = mask if self.rescale else mask.sign()
+        return x * mask if isinstance(x, Tensor) else x.scaled(mask)
 
 
 class Network(nn.Module):

@@ -37,6 +37,17 @@ class View:
         scale = np.where(totals > 0, totals / np.maximum(counts, 1), totals.sum() / max(counts.sum(), 1) or 1)
         return csr_array(self.adjacency + loops * diags_array(scale), dtype=np.float32)
 
+    def random_neighbors(self, nodes: np.ndarray) -> np.ndarray:
+        """One neighbor of each node, drawn in proportion to the weights; the node itself if it has none."""
+        edges = self.adjacency
+        if not edges.nnz:
+            return nodes
+        ends = self.derived("ends", lambda: np.append(0, np.cumsum(edges.data, dtype=np.float64)))
+        start, stop = edges.indptr[nodes], edges.indptr[nodes + 1]
+        draws = ends[start] + torch.rand(len(nodes)).numpy() * (ends[stop] - ends[start])
+        places = np.minimum(np.searchsorted(ends, draws, side="right"), stop) - 1
+        return np.where(stop > start, edges.indices[places], nodes)
+
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, computed on the first call with this key."""
         if key not in self._derived:

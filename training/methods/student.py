@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, repeat
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from ..adversarial import ADVERSARIAL_WEIGHT, adversarial_shift
+from ..contrast import Neighborhoods, contrast_loss
 from ..gamma import ValidationHop
 from ..layers import Dense, Dropout, Mlp, Network
 from ..loop import Fit, fit
@@ -42,6 +45,13 @@ class Student(Method):
     mixup_shape: float = 1.0
     """The shares come from Beta(shape, shape)."""
     detach_mixup: bool = True
+    adversarial: float = 0.0
+    """epsilon: how far adversarial augmentation may move each feature. 0 switches it off."""
+    contrast: float = 0.0
+    """The weight of Graph-MLP's neighbor-contrastive loss on the student's embeddings."""
+    contrast_hops: int = 2
+    contrast_temperature: float = 0.5
+    contrast_excludes_self: bool = True
     gamma: float | None = 1.0
     """None chooses it on validation nodes."""
 
@@ -51,6 +61,23 @@ class Student(Method):
 
     def network(self, inputs: int, classes: int) -> Network:
         return Mlp(inputs, self.width, classes, self.dropout, self.layers)
+
+    @property
+    def learns_from_all(self) -> bool:
+        return self.needs_teacher or self.mixup > 0 or self.contrast > 0
+
+    def steps(self, task: Task) -> int:
+        """In an epoch. On a large graph that is part of a pass, or early stopping would come far too late."""
+        nodes = task.fitting.size if self.learns_from_all else len(task.train)
+        return min(-(-nodes // self.batch), max(16, len(task.validation) // 128))
+
+    def batches(self, task: Task) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Endless pairs: indices of visible nodes, and places in `task.train`."""
+        nobody = repeat(np.zeros(0, np.int64))
+        nodes = shuffled_batches(task.fitting.size, self.batch) if self.learns_from_all else nobody
+        return zip(
+            nodes, shuffled_batches(len(task.train), self.batch) if self.labels else nobody, strict=False
+        )
 
     def fit(self, task: Task, teacher: Teacher | None, title: str | None = None) -> Distilled:
         hop = ValidationHop(task, with_neighbors=self.gamma != 1)
@@ -96,26 +123,35 @@ class Objective(nn.Module):
         if settings.similarity:
             width = settings.width
             self.project = nn.Sequential(Dense(width, width), nn.ReLU(), Dropout(settings.dropout))
-        self.learns_from_all = settings.needs_teacher or settings.mixup > 0
-        nodes = task.fitting.size if self.learns_from_all else len(task.train)
-        # On a large graph an epoch is part of a pass, or early stopping would need dozens of passes to act.
-        self.steps = min(-(-nodes // settings.batch), max(16, len(task.validation) // 128))
-        self.batches = _batches(task.fitting.size, settings.batch)
-        self.labelled_batches = _batches(len(task.train), settings.batch)
+        if settings.contrast:
+            self.neighborhoods = Neighborhoods(task.fitting, settings.contrast_hops)
+        self.batches = settings.batches(task)
 
     def epoch(self) -> Iterator[Tensor]:
-        nobody = np.zeros(0, np.int64)
-        for _ in range(self.steps):
-            nodes = next(self.batches) if self.learns_from_all else nobody
-            yield self.loss(nodes, next(self.labelled_batches) if self.settings.labels else nobody)
+        for nodes, labelled in islice(self.batches, self.settings.steps(self.task)):
+            if self.settings.contrast:
+                nodes = np.setdiff1d(self.neighborhoods.sociable(nodes), self.task.train[labelled])
+            yield self.loss(nodes, labelled)
 
     def loss(self, nodes: np.ndarray, labelled: np.ndarray) -> Tensor:
         """`nodes` index the visible nodes and `labelled` the training nodes. Both share one forward pass."""
-        settings, count = self.settings, len(nodes)
-        x = self.input_dropout(self.features[np.concatenate([nodes, self.task.train[labelled]])])
-        h = self.network.first(x)
-        embedding, logits = self.network.rest(h)
+        settings, network, count = self.settings, self.network, len(nodes)
+        rows = np.concatenate([nodes, self.task.train[labelled]])
+        h = network.first(self.input_dropout(self.features[rows]))
+        embedding, logits = network.rest(h)
         loss = self.supervision(logits, nodes, labelled)
+        if settings.adversarial:
+
+            def loss_at(shifted: Tensor) -> Tensor:
+                return self.supervision(network.rest(shifted)[1], nodes, labelled)
+
+            shift = adversarial_shift(h, network.first.weight, loss_at, settings.adversarial)
+            loss = loss + ADVERSARIAL_WEIGHT * loss_at(h + shift)
+        if settings.contrast:
+            form = settings.contrast_temperature, settings.contrast_excludes_self
+            loss = loss + settings.contrast * contrast_loss(
+                embedding, self.neighborhoods.weights(rows), *form
+            )
         if settings.similarity:
             projected = self.project(embedding[:count])
             unit = settings.unit_similarity
@@ -145,7 +181,7 @@ class Objective(nn.Module):
         return divergence(target, self.network.rest(mix(h, partners, shares))[1]).mean()
 
 
-def _batches(count: int, size: int) -> Iterator[np.ndarray]:
+def shuffled_batches(count: int, size: int) -> Iterator[np.ndarray]:
     """Endless shuffled passes over range(count), in batches of nearly equal size."""
     while True:
         yield from np.array_split(torch.randperm(count).numpy(), -(-count // size))

@@ -11,6 +11,11 @@ from ..view import View
 from .base import TeacherSettings
 
 
+def propagate(self: Any, edge_index: Any, size: Any = None, **kwargs: Any) -> Tensor:
+    """Replaces a PyG layer's message passing by one product with the `Sparse` given as its edges."""
+    return edge_index @ kwargs["x"]
+
+
 class Convolution(GCNConv):
     """P x W + b, where P is an already normalised `Sparse` and x may be sparse too."""
 
@@ -18,8 +23,7 @@ class Convolution(GCNConv):
         super().__init__(inputs, outputs, normalize=False)
         self.lin = Dense(inputs, outputs, bias=False, xavier=True)
 
-    def propagate(self, edge_index: Any, size: Any = None, **kwargs: Any) -> Tensor:
-        return edge_index @ kwargs["x"]
+    propagate = propagate
 
 
 class Stack(nn.Module):
