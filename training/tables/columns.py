@@ -31,7 +31,7 @@ from .table import Table
 from .vectors import Matrix, read_vectors, width_of
 
 MAX_WORDS = 2048
-_VOCABULARY_ROWS = 200_000
+_VOCABULARY_ROWS = 100_000
 
 
 class Feature(NamedTuple):

@@ -19,7 +19,7 @@ HeaderTest = Callable[[list[str]], bool]
 _SEPARATORS = "\t;|, "
 _SAMPLE = 200
 _CHUNK = 100_000
-_REMARK = re.compile(r"#+(\s|$)|%|```|\"?sep=.\"?$")
+_REMARK = re.compile(r"[#%]+(\s|$)|%%|```|\"?sep=.\"?$")
 
 
 class _Record(NamedTuple):
@@ -55,8 +55,10 @@ def read_delimited(data: bytes, origin: str, suffix: str, is_header: HeaderTest)
     width = len(first.fields)
     frame, lines = _regular(body, separator, width) or _irregular(body, separator, width, first.line, table)
     frame = frame.select(pl.all().str.strip_chars().replace("", None))
-    table = Table(frame, origin, lines + first.line, False, separator, notes=table.notes)
-    table = table.where(frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy())
+    filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    empty = np.flatnonzero(~filled[: len(filled) - filled[::-1].argmax()])
+    gap = int(lines[empty[0]]) + first.line if len(empty) else None
+    table = Table(frame, origin, lines + first.line, False, separator, None, gap, table.notes).where(filled)
     while table.frame.width > 1 and table.frame[:, -1].null_count() == len(table):
         table.frame.drop_in_place(table.frame.columns[-1])
     return table.with_header() if headed else table

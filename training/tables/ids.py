@@ -10,7 +10,7 @@ from .formulas import unescaped
 from .table import Table, listed, name_key
 
 _ID_NAMES = ("id", "nodeid", "node")
-_ID_LIKE = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^(index|idx|unnamed: 0|)$)|[a-z](Id|ID)$")
+_ID_LIKE = re.compile(r"(?i:(^|[\W_])(id|u?uid|guid|key)$|^(index|idx|unnamed: 0|)$)|[a-z](Id|ID)$")
 _FLOAT = r"^-?[0-9]+(\.[0-9]*|(\.[0-9]*)?[eE][-+][0-9]+)$"
 _SAMPLE = 2000
 
@@ -26,11 +26,14 @@ def as_names(table: Table, column: str) -> pl.Series:
         raise table.fault(0, column, "text or a whole number")
     if series.dtype.is_float():
         series = series.fill_nan(None)
-        exact = 2**24 if series.dtype == pl.Float32 else 2**53
-        if len(inexact := (series.abs() >= exact).arg_true()):
+        if len(inexact := _inexact(series).arg_true()):
             raise table.fault(inexact[0], column, "text or an integer: a float this large has lost digits")
         return _whole(series.cast(pl.Float64)).fill_null(series.cast(pl.String))
     return unescaped(series) if table.separator else series.cast(pl.String).replace("", None)
+
+
+def _inexact(floats: pl.Series) -> pl.Series:
+    return floats.fill_nan(None).abs() >= (2**24 if floats.dtype == pl.Float32 else 2**53)
 
 
 def _whole(numbers: pl.Series) -> pl.Series:
@@ -39,7 +42,7 @@ def _whole(numbers: pl.Series) -> pl.Series:
 
 
 def without_point(names: pl.Series) -> pl.Series:
-    """ "8.38e+02" and "838.0" become "838", as NumPy and pandas save whole numbers that way. "007" stays."""
+    """NumPy and pandas save 838 as "8.38e+02" and "838.0", which become "838" again. "007" stays."""
     spelled = names.str.contains(_FLOAT)
     if not spelled.any():
         return names
@@ -128,7 +131,7 @@ def _flat_columns(table: Table) -> list[str]:
         for name, dtype in table.frame.schema.items()
         if dtype.is_integer()
         or dtype in (pl.String, pl.Categorical, pl.Enum)
-        or (dtype.is_float() and not (table.frame[name].fill_nan(None).abs() >= 2**53).any())
+        or (dtype.is_float() and not _inexact(table.frame[name]).any())
     ]
 
 
@@ -138,6 +141,11 @@ def _fractional(values: pl.Series) -> bool:
 
 def row_number_ids(nodes: Table, edges: Table, ends: list[pl.Series]) -> pl.Series:
     """Ids for a table that has none. The edges must show whether rows count from 0 or from 1."""
+    if nodes.empty_line:
+        raise InputError(
+            f"{nodes.origin}, line {nodes.empty_line}: found an empty row in a table with no id column, "
+            "so the row numbers after it are unclear; remove the row, or add an id column"
+        )
     numbers = pl.concat([end.cast(pl.Float64, strict=False) for end in ends])
     zero, last = (numbers == 0).any(), (numbers == len(nodes)).any()
     if zero == last and len(edges):
@@ -145,5 +153,4 @@ def row_number_ids(nodes: Table, edges: Table, ends: list[pl.Series]) -> pl.Seri
             f"{nodes.origin}: found no column with the ids of {edges.origin}, such as {brief(ends[0][-1])}, "
             "nor are those clearly row numbers from 0 or from 1; add an id column, or name it with --id"
         )
-    nodes.note(f"no id column, so ids are row numbers from {int(last)}.")
     return pl.int_range(int(last), len(nodes) + int(last), eager=True).cast(pl.String)

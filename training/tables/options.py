@@ -26,3 +26,7 @@ class TableOptions:
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.ignore, str):
+            object.__setattr__(self, "ignore", [self.ignore])

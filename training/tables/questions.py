@@ -21,7 +21,7 @@ from .nodes import load_nodes
 from .numbers import read_numbers
 from .options import TableOptions
 from .table import Table, counted, listed
-from .vectors import Matrix, read_vectors, width_of
+from .vectors import Matrix, read_vectors
 
 
 class Questions:
@@ -64,7 +64,7 @@ class Questions:
         return len(self.ids)
 
     def _as_stored(self, names: pl.Series) -> list[str | None]:
-        """ "7.0" means the node "7", unless the graph knows it as it is."""
+        """The name "7.0" means the node "7", unless the graph knows it as it is."""
         return [
             plain if plain != name and self._find(name) is None and self._find(plain) is not None else name
             for name, plain in zip(names.to_list(), without_point(names).to_list(), strict=True)

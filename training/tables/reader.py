@@ -33,6 +33,8 @@ def read_tables(nodes: Source, edges: Source, options: TableOptions) -> Graph:
     id_column, ids, adjacency, weighted, edge_notes = _read_structure(table, edges, label, options)
     split, roles = _read_split(table, label, labels, options)
     features = read_features(table, [id_column, label], split, labels, options)
+    numbered = id_column not in table.frame.columns
+    named = f"row numbers from {ids[0]} as ids" if numbered else f"ids in {brief(id_column)}"
     return Graph(
         ids=Strings.of(ids.to_list()),
         x=features.x,
@@ -48,7 +50,7 @@ def read_tables(nodes: Source, edges: Source, options: TableOptions) -> Graph:
         roles=roles,
         stamp=stamp,
         notes=[
-            f"{table.origin}: {counted(len(table), 'node')}, with ids in {brief(id_column)}.",
+            f"{table.origin}: {counted(len(table), 'node')}, with {named}.",
             *table.notes,
             *features.notes,
             _describe_classes(label, labels, classes),

@@ -45,6 +45,8 @@ class Table:
     """Set for delimited text, where every cell is a string, trimmed, or null."""
     fitted: FeatureSchema | None = None
     """The schema of the model that these rows belong to, if that is known."""
+    empty_line: int | None = None
+    """The first row of nothing but blanks that was dropped from between other rows."""
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -102,7 +104,10 @@ class Table:
                 continue
             name = f"Unnamed: {int(position) - 1}" if name is None else name
             if name in names:
-                raise self.fault(0, position, f"a name that column {names[name]} does not have already")
+                expected = (
+                    f"a name other than column {names[name]}'s; with no header, give --label a position"
+                )
+                raise self.fault(0, position, expected)
             names[name] = position
         frame = pl.DataFrame({name: body[position] for name, position in names.items()})
         return replace(self, frame=frame, lines=None if self.lines is None else self.lines[1:], headed=True)

@@ -63,6 +63,8 @@ def test_without_ids_the_edges_show_where_row_numbers_start(read, edges, first):
 def test_row_numbers_that_could_start_anywhere_are_refused(read):
     with pytest.raises(InputError, match="row numbers from 0 or from 1"):
         read("x,label\n0.5,a\n0.25,b\n0.5,a\n", "1,2\n")
+    with pytest.raises(InputError, match="line 3: found an empty row"):
+        read("x,label\n0.5,a\n,\n0.25,b\n0.5,a\n", "0,2\n")
 
 
 @pytest.mark.parametrize(
