@@ -32,17 +32,18 @@ def predict_table(
 ) -> list[str]:
     """Write a row for each of `nodes`, in their order, and give notes for the user.
 
-    `request` holds options of /predict: gamma, top_k and coverage.
+    `request` holds options of /predict: gamma, top_k and coverage. Nobody else may use `predictor` meanwhile.
     """
     request = check_request({**(request or {}), "nodes": []}, Limits())
     predictor.begin(request)  # An option that the model can't honour fails before the table is read.
     questions = Questions(predictor, nodes, edges, options or TableOptions(predictor.manifest.label_column))
     tally: Counter[str] = Counter()
     chunks = _scored(predictor, questions, request, chunk, edges is not None, tally)
-    if out.suffix.lower() == ".parquet":
-        write_parquet(chunks, out)
-    else:
-        write_csv(chunks, out, escape)
+    with questions.introduced(chunk):
+        if out.suffix.lower() == ".parquet":
+            write_parquet(chunks, out)
+        else:
+            write_csv(chunks, out, escape)
     return [
         *questions.notes,
         *(f"{what}: {count:,}." for what, count in tally.items() if count),
@@ -59,20 +60,19 @@ def _scored(
     tally: Counter[str],
 ) -> Iterator[pl.DataFrame]:
     for start in range(0, len(questions), size):
-        count = min(size, len(questions) - start)
-        nodes, rows = questions.chunk(start, start + count)
+        nodes = questions.chunk(start, min(start + size, len(questions)))
         scores = predictor.begin({**request, "nodes": nodes})
         predictor.run([scores])
         if scores.error and (
             found := re.match(r"nodes\[(\d+)\]\.(features\.)?(.*)", str(scores.error), re.S)
         ):
-            place = questions.table.place(int(rows[int(found[1])]))
+            place = questions.table.place(start + int(found[1]))
             raise type(scores.error)(
                 f"{questions.table.origin}, {place}, {'column ' * bool(found[2])}{found[3]}"
             )
-        answers = predictor.answer(request, scores)["predictions"][:count]
-        tally["Nodes scored with no neighbors"] += scores.neighbors_used[:count].count(0)
-        tally["Nodes with unknown neighbors"] += sum(at < count for at in scores.unknown_neighbors)
+        answers = predictor.answer(request, scores)["predictions"]
+        tally["Nodes scored with no neighbors"] += scores.neighbors_used.count(0)
+        tally["Nodes with unknown neighbors"] += len(scores.unknown_neighbors)
         yield _frame(answers, request, listed)
 
 

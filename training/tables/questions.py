@@ -1,12 +1,16 @@
 """A table of nodes to score, as the nodes of a request."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from ...core.entries import pack_vector
 from ...core.errors import InputError, brief
 from ...core.manifest import Manifest
 from ...core.predictor import Predictor
@@ -30,7 +34,7 @@ class Questions:
     def __init__(
         self, predictor: Predictor, nodes: Source, edges: Source | None, options: TableOptions
     ) -> None:
-        manifest, self._find = predictor.manifest, predictor.graph.find
+        manifest, self._predictor, self._find = predictor.manifest, predictor, predictor.graph.find
         names = [options.id or manifest.id_column, "id", VECTOR_COLUMN]
         names += [column.name for column in manifest.features.columns or []]
         self.table = table = load_nodes(nodes, names, options.encoding, manifest.label_column)
@@ -55,7 +59,8 @@ class Questions:
         }
         self._features, self._blank = _read_features(table, unused, manifest, options)
         # Where the table holds only ids, an unknown one is a mistake rather than a new node.
-        self._blanks_make_a_node = not manifest.features.width or not unused.issuperset(table.frame.columns)
+        self._takes_new_nodes = not manifest.features.width or not unused.issuperset(table.frame.columns)
+        self._cached = np.zeros(len(table), bool)
         self._adjacency: csr_array | None = None
         if edges is not None:
             self._read_edges(edges, options, manifest.directed)
@@ -87,47 +92,70 @@ class Questions:
         rows = rows_of(ends, pl.concat([ids, others])).reshape(2, -1)
         self._adjacency = adjacency_of(rows[0], rows[1], edges.weights, len(self._names), directed)
         self._weighted = edges.weights is not None
-        self._new = np.array([self._find(name) is None for name in self._names], bool)
 
-        linked = np.diff(self._adjacency.indptr)[: len(self)] > 0
+        linked = np.flatnonzero(np.diff(self._adjacency.indptr)[: len(self)])
         if len(ends) and not (rows < len(self)).any():
             raise InputError(
                 f"{table.origin}: no edge touches a node of {self.table.origin}: found ids such as "
                 f"{listed(others.head(3).to_list())}, expected some like {listed(ids.head(3).to_list())}"
             )
-        if replaced := int((linked & ~self._new[: len(self)]).sum()):
+        if replaced := sum(self._find(self._names[row]) is not None for row in linked.tolist()):
             table.note(f"its edges stand in for the stored ones of {counted(replaced, 'known node')}.")
         self.notes += table.notes
 
-    def chunk(self, start: int, stop: int) -> tuple[list[dict[str, Any]], np.ndarray]:
-        """The nodes from `start` to `stop`, and each one's row.
+    @contextmanager
+    def introduced(self, chunk: int) -> Iterator[None]:
+        """For a while, the predictor's own copy of the graph holds the new nodes that other rows name.
 
-        After them come the table's other new nodes that they name, since only a request can introduce those.
+        They have no label and no stored edge, so their messages are those of nodes in the same request. Each
+        is computed once, whichever chunks name it.
         """
-        rows = np.arange(start, stop)
-        adjacency = self._adjacency
-        if adjacency is not None:
-            named = np.unique(adjacency.indices[adjacency.indptr[start] : adjacency.indptr[stop]])
-            rows = np.concatenate(
-                (rows, named[self._new[named] & (named < len(self)) & ((named < start) | (named >= stop))])
-            )
-        features = self._features[rows]
+        named = np.zeros(0, int) if self._adjacency is None else np.unique(self._adjacency.indices)
+        rows = [row for row in named[named < len(self)].tolist() if self._is_new(row)]
+        graph, updater = self._predictor.graph, self._predictor.updater
+        try:
+            for start in range(0, len(rows), chunk):
+                part = rows[start : start + chunk]
+                nodes: list[Any] = [
+                    {
+                        "id": self.ids[row],
+                        "create": True,
+                        "features": {"columns": given} if isinstance(given, dict) else pack_vector(given),
+                    }
+                    for row, given in zip(part, self._features_of(part), strict=True)
+                ]
+                updater.apply([{"nodes": nodes}])
+                # One whose features don't fit is sent with them, and so gets its error.
+                self._cached[part] = [self._find(node["id"]) not in graph.unusable for node in nodes]
+            yield
+        finally:
+            updater.apply([{"remove_nodes": [self._names[row] for row in rows]}])
+
+    def chunk(self, start: int, stop: int) -> list[dict[str, Any]]:
+        rows = range(start, stop)
+        nodes: list[dict[str, Any]] = [{"id": self.ids[row]} for row in rows]
+        fresh = [row for row in rows if not self._cached[row] and (not self._blank[row] or self._is_new(row))]
+        for row, features in zip(fresh, self._features_of(fresh), strict=True):
+            nodes[row - start]["features"] = features
+        if (adjacency := self._adjacency) is not None:
+            for node, (first, last) in zip(
+                nodes, pairwise(adjacency.indptr[start : stop + 1].tolist()), strict=True
+            ):
+                if first < last:
+                    node["neighbors"] = [
+                        self._names[other] for other in adjacency.indices[first:last].tolist()
+                    ]
+                    node["neighbor_weights"] = adjacency.data[first:last].tolist() if self._weighted else None
+        return nodes
+
+    def _is_new(self, row: int) -> bool:
+        return self._takes_new_nodes and ((name := self.ids[row]) is None or self._find(name) is None)
+
+    def _features_of(self, rows: list[int]) -> Any:
+        features = self._features[np.array(rows, np.int64)]
         if isinstance(features, pl.DataFrame):
-            features = features.to_dicts()
-        elif not isinstance(features, np.ndarray):
-            features = features.toarray()
-        nodes = []
-        for at, (row, blank) in enumerate(zip(rows.tolist(), self._blank[rows].tolist(), strict=True)):
-            node: dict[str, Any] = {"id": (name := self.ids[row])}
-            if not blank or (self._blanks_make_a_node and (name is None or self._find(name) is None)):
-                node["features"] = features[at]
-            if adjacency is not None and at < stop - start:
-                span = slice(adjacency.indptr[row], adjacency.indptr[row + 1])
-                if span.start < span.stop:
-                    node["neighbors"] = [self._names[other] for other in adjacency.indices[span].tolist()]
-                    node["neighbor_weights"] = adjacency.data[span].tolist() if self._weighted else None
-            nodes.append(node)
-        return nodes, rows
+            return features.to_dicts()
+        return features if isinstance(features, np.ndarray) else features.toarray()
 
 
 def _spare_id_column(table: Table, manifest: Manifest) -> str | None:

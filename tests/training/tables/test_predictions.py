@@ -1,6 +1,7 @@
 import csv
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 from tiny import features, make_bundle
@@ -62,6 +63,21 @@ def test_new_nodes_see_each_other_whatever_the_chunk_size(score, chunk):
         {"id": "n3", "features": [3, 0], "neighbors": ["n1"]},
     )
     assert frame["unknown_neighbors"].to_list() == [[], [], ["ghost"], []]
+    assert score.predictor.graph.find("n1") is None
+
+
+def test_a_bad_value_in_a_new_neighbor_names_its_line(score, tmp_path):
+    schema = FeatureSchema(width=2, columns=[{"name": "x", "kind": "boolean", "flags_blanks": True}])
+    predictor = Predictor(make_bundle(tmp_path / "models", "b", features=schema))
+    with pytest.raises(InputError, match="line 3, column x: found 'maybe'"):
+        score("id,x\nn1,yes\nn2,maybe\n", "n1,n2\n", predictor=predictor, chunk=1)
+
+
+def test_a_model_with_no_features_scores_new_nodes_by_their_edges(score, tmp_path):
+    nodes, frozen = {"a": [], "b": []}, np.float32([features(0.9, 0.1), features(0.2, 0.8)])
+    bundle = make_bundle(tmp_path / "models", "e", nodes=nodes, edges=[], weight=np.eye(2), frozen=frozen)
+    frame = score("id\nn1\nn2\nn3\nb\n", "n1,a\nn1,n2\n", predictor=Predictor(bundle))
+    assert frame["probability_red"].to_list() == pytest.approx([0.6, 0.5, 0.5, 0.2])
 
 
 def test_edges_keep_the_models_direction(score, tmp_path):
