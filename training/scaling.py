@@ -12,6 +12,8 @@ from torch import Tensor, nn
 _SAMPLE = 20_000
 _HEAVY = 12
 """A column is heavy-tailed if a value lies this many typical distances from the centre."""
+_FARTHEST = 1e9
+"""Tables use the largest float to mean a missing value, and it would overflow."""
 _WORDLIKE = (1e-3, 10)
 """The range in which the typical non-zero entry of a column of word counts or tf-idf weights lies."""
 
@@ -90,7 +92,8 @@ class Scaler(nn.Module):
         if not len(self.heavy):
             return scaled
         a, b, c, d = self.curves
-        return torch.cat([scaled, torch.asinh((x.index_select(1, self.heavy) - a) * b) * c + d], dim=1)
+        distances = ((x.index_select(1, self.heavy) - a) * b).clamp(-_FARTHEST, _FARTHEST)
+        return torch.cat([scaled, torch.asinh(distances) * c + d], dim=1)
 
 
 def _raw_columns(x: np.ndarray | csr_array) -> np.ndarray:
@@ -135,7 +138,7 @@ def _curve(values: np.ndarray, shift: bool) -> tuple[float, float, float, float]
         steep = _inverse(np.quantile(above, 0.05) - foot)
         if kurtosis(np.arcsinh((sample - foot) * steep)) < kurtosis(np.arcsinh((sample - a) * b)):
             a, b = foot, steep
-    centre, scale = _standardise(np.arcsinh((values - a) * b), shift)
+    centre, scale = _standardise(np.arcsinh(np.clip((values - a) * b, -_FARTHEST, _FARTHEST)), shift)
     return a, b, scale, -centre * scale
 
 

@@ -88,7 +88,7 @@ def _wanted(counts: np.ndarray, share: float, smallest: int) -> np.ndarray:
     The share shrinks where labels are so few that training needs them, or so many that the figures don't.
     """
     scarce = np.interp(counts.sum(), [500, 2000], [0.7, 1])
-    plenty = max(10_000 / max(counts.sum(), 1), 2000 / max(counts.min(), 1))
+    plenty = max(10_000 / max(counts.sum(), 1), 2000 / max(counts.min(), 1), 0.1)
     wanted = np.rint(counts * share * min(scarce, plenty))
     return np.where(counts >= smallest, np.maximum(1, wanted), 0).astype(np.int64)
 

@@ -24,7 +24,7 @@ def test_plain_numbers_are_standardised(column):
     np.testing.assert_allclose(scaled(column)[:, 0], (column - column.mean()) / column.std(), atol=1e-3)
 
 
-@pytest.mark.parametrize("column", [100 * np.exp(3 * NORMAL), np.append(NORMAL[1:], 1e9), NORMAL**5])
+@pytest.mark.parametrize("column", [100 * np.exp(3 * NORMAL), np.append(NORMAL[1:], 3e38), NORMAL**5])
 def test_a_heavy_tail_does_not_flatten_the_other_values(column):
     curved = scaled(column)[:, -1]
     assert np.subtract(*np.quantile(curved, [0.9, 0.1])) > 1

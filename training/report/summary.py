@@ -57,6 +57,9 @@ def summarize(graph: Graph, split: Split) -> Summary:
     degrees, classes = np.diff(graph.adjacency.indptr), len(graph.classes)
     observed, chance = homophily(graph.adjacency, graph.labels) or (None, None)
     counts = np.bincount(graph.labels[graph.labels >= 0], minlength=classes)
+    untrained = [
+        graph.classes[label] for label in np.setdiff1d(np.arange(classes), graph.labels[split.train])
+    ]
     return Summary(
         nodes=len(degrees),
         edges=graph.adjacency.nnz // (1 if graph.directed else 2),
@@ -68,5 +71,6 @@ def summarize(graph: Graph, split: Split) -> Summary:
         homophily=observed,
         chance_homophily=chance,
         split=split.sizes(),
-        notes=graph.notes,
+        notes=graph.notes
+        + [f"No training node is of the classes {brief(untrained, 200)}."] * bool(untrained),
     )

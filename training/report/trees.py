@@ -10,6 +10,8 @@ from ..view import normalize_rows
 Matrix = np.ndarray | csr_array
 _WIDE = 200
 """So many columns are usually words, each of them rare: they need small leaves and many splits."""
+_LONG = 100_000
+"""Each round learns from a fresh sample of at most this many nodes."""
 
 
 class Trees:
@@ -31,9 +33,11 @@ class Trees:
             else {"objective": "multiclass", "num_class": task.classes}
         )
         settings = goal | {
-            "learning_rate": 0.2 if wide else 0.1,
+            "learning_rate": 0.2 if wide or rows > _LONG else 0.1,
             "num_leaves": int(np.clip(rows**0.5 / 4, 4, 63)),
             "min_data_in_leaf": 2 if wide else int(np.clip(rows // 300, 2, 20)),
+            "bagging_fraction": min(1, _LONG / rows),
+            "bagging_freq": 1,
             "lambda_l2": 2.0,
             "feature_fraction": float(np.clip(4 / width**0.5, 0.05, 0.8)),
             "max_bin": 15 if wide else 255,
@@ -47,8 +51,8 @@ class Trees:
         validation = train.create_valid(
             _readable(checked), task.validation_labels, weights[task.validation_labels]
         )
-        # Few columns are cheap enough to try very small trees as well, which suit few or noisy labels.
-        shapes = [{}] if wide else [{}, {"num_leaves": 3}]
+        # A small table is cheap enough to try very small trees as well, which suit few or noisy labels.
+        shapes = [{}] if wide or rows > _LONG else [{}, {"num_leaves": 3}]
         boosters = [
             lightgbm.train(
                 settings | shape,
