@@ -7,6 +7,7 @@ import typer
 from ..core.errors import OneHopError
 from .demo import demo
 from .doctor import doctor
+from .experiment import experiment
 from .export import export
 from .loadtest import loadtest
 from .models import models, pin, promote, rollback, unpin
@@ -27,6 +28,7 @@ app.command()(predict)
 app.command()(export)
 app.command()(serve)
 app.command()(loadtest)
+app.command()(experiment)
 app.command()(doctor)
 for command in (models, promote, rollback, pin, unpin):
     app.command()(command)

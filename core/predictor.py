@@ -68,10 +68,9 @@ class Predictor:
     def begin(self, request: Mapping[str, Any]) -> Scores:
         """First of the three steps of `predict`, which a server splits to `run` many requests at once."""
         gamma, explain = request.get("gamma"), bool(request.get("explain"))
-        if (gamma is not None or explain) and self.manifest.propagation.kind != "blend":
+        if gamma is not None and self.manifest.propagation.kind != "blend":
             raise InputError(
-                f"{'explain' if explain else 'gamma'}: this model combines neighbors with a learned head, "
-                "not a blend; expected a request without it"
+                "gamma: this model has a learned head, not a blend; expected a request without it"
             )
         if request.get("coverage") is not None:
             if self.manifest.calibration is None:

@@ -10,7 +10,7 @@ from .adjacency import shares_of
 from .bundle import HEAD, Bundle
 from .calibration import temper
 from .errors import InputError, NotFoundError, OneHopError, brief
-from .explanation import explain
+from .explanation import Parts, blend_parts, explanation, head_parts
 from .graph import CachedGraph
 from .propagation import mix, with_labels
 from .runtime import Network
@@ -104,7 +104,7 @@ class Scorer:
         if self._head is None:
             probabilities = mix(own, mean, _column(shares))
         else:
-            probabilities = self._combine(self._head, requests, own, mean, degrees)
+            probabilities = self._combine(requests, own, mean, degrees)
         if calibration:
             probabilities = temper(probabilities, _column(temperatures))
         start = 0
@@ -157,9 +157,9 @@ class Scorer:
                         shares_of(used, weights).dot(messages, mean[start + at])
                     request.neighbors_used.append(used)
                     if request.explain:
-                        name_of = partial(self._neighbor_id, rows, peers)
+                        parts = self._parts(own[start + at], messages, weights, request.gamma or 0.0)
                         request.explanations.append(
-                            explain(own[start + at], messages, weights, request.gamma or 0.0, name_of)
+                            explanation(parts, partial(self._neighbor_id, rows, peers))
                         )
             except OneHopError as error:
                 return request.fail(at, error)
@@ -215,18 +215,27 @@ class Scorer:
         classes, mode = len(self._manifest.classes), self._propagation.labels
         return with_labels(messages, np.full(len(messages), -1), classes, mode)
 
+    def _parts(
+        self, own: np.ndarray, messages: np.ndarray, weights: np.ndarray | None, gamma: float
+    ) -> Parts:
+        if self._head is None:
+            return blend_parts(own, messages, weights, gamma)
+        return head_parts(own, messages, weights, self._run_head)
+
     def _neighbor_id(self, rows: np.ndarray, peers: Sequence[tuple[str, int]], at: int) -> str:
         return self._graph.id_of(int(rows[at])) if at < len(rows) else peers[at - len(rows)][0]
 
+    def _run_head(self, own: np.ndarray, mean: np.ndarray, degrees: Sequence[int] | np.ndarray) -> np.ndarray:
+        assert self._head is not None
+        given = {"own": own, "mean": mean, "degree": np.array(degrees, np.float32)[:, None]}
+        return self._head(**{name: given[name] for name in self._head.inputs})["probabilities"]
+
     def _combine(
-        self, head: Network, requests: Sequence[Scores], own: np.ndarray, mean: np.ndarray, degrees: list[int]
+        self, requests: Sequence[Scores], own: np.ndarray, mean: np.ndarray, degrees: list[int]
     ) -> np.ndarray:
         if not degrees:
             return np.zeros((0, len(self._manifest.classes)))
-        given = {"own": own, "mean": mean, "degree": np.array(degrees, np.float32)[:, None]}
-        probabilities = head(**{name: given[name] for name in head.inputs})["probabilities"].astype(
-            np.float64
-        )
+        probabilities = self._run_head(own, mean, degrees)
         if overflowed := non_finite_rows(probabilities):
             owners = [(request, at) for request in requests for at in range(len(request.nodes))]
             for row in overflowed:

@@ -71,9 +71,7 @@ class Access:
                 "Add the name to ONEHOP_ALLOWED_HOSTS, or set an API key.",
             )
         if origin is not None and origin.partition(b"://")[2] != host:
-            return Refusal(
-                403, "Origin: found another site's page, expected none; set an API key to allow it"
-            )
+            return Refusal(403, "Origin: found another site's page, expected none")
         # A page can send a form's types, or none, without asking first. Triton's client sends none, and is
         # told from a page by having no Origin.
         kind = headers.get(b"content-type", b"")

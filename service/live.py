@@ -1,6 +1,7 @@
 """A Predictor that follows the update log."""
 
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,8 @@ class LiveModel:
     def __init__(self, predictor: Predictor, folder: Path, log: UpdateLog | None) -> None:
         self.predictor, self._log = predictor, log
         self.graph_version = 0
+        self.last_named = time.monotonic()
+        """When a request last asked for this version by number."""
         self.lost = False
         """The log was trimmed past this model, which must now be loaded afresh."""
         self._lock = threading.Lock()

@@ -1,6 +1,7 @@
 """Every model that this worker serves, kept in step with the repository."""
 
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -86,6 +87,8 @@ class Registry:
             except BundleError as error:
                 raise UnavailableError(f"version: {error}") from error
         assert model is not None
+        if version is not None:
+            model.last_named = time.monotonic()
         model.catch_up()
         check_graph_version(request, model.graph_version)
         return model

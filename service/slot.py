@@ -1,6 +1,7 @@
 """One model name: its log, the version that serves, and the versions that do not."""
 
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from .settings import Settings
 
 _SPARE_VERSIONS = 2
 """Versions kept loaded beside the serving one, for requests that name a `version`."""
+_SPARE_SECONDS = 60
 
 
 class Slot:
@@ -55,6 +57,7 @@ class Slot:
             self.active, self.selection, self.held = chosen, selection, held
             if chosen and switched:
                 self._announce(chosen)
+            self._drop_idle()
 
     def load(self, version: int) -> LiveModel:
         with self._lock:
@@ -116,6 +119,14 @@ class Slot:
             elif newer := attempt(other, incumbent):
                 return newer
         return incumbent
+
+    def _drop_idle(self) -> None:
+        recently = time.monotonic() - _SPARE_SECONDS
+        self.loaded = {
+            version: model
+            for version, model in self.loaded.items()
+            if model is self.active or model.last_named > recently
+        }
 
     def _open(self, version: int) -> Bundle:
         """Opened, or refused, once for as long as its files stay as they are."""

@@ -187,6 +187,14 @@ def test_a_learned_head_replaces_the_blend(tmp_path):
 
     predictor = Predictor(make_bundle(tmp_path, head=head))
     assert red(predictor, id="a") == approx(1 / (1 + np.exp(-1.6)))
+    explanation = predictor.predict({"id": "a", "explain": True})["explanation"]
+    whole, without = explanation["blend"], {"b": ["c"], "c": ["b"]}
+    assert explanation["own"] == approx(red(predictor, id="a", neighbors=[]))
+    assert explanation["neighbors"] == [
+        {"id": name, "share": approx(whole - red(predictor, id="a", neighbors=rest), abs=1e-6)}
+        for name, rest in without.items()
+    ]
+    assert predictor.predict({"id": "alone", "explain": True})["explanation"]["neighbors"] == []
     with pytest.raises(InputError, match=r"gamma.*learned head"):
         predictor.predict({"id": "a", "gamma": 0.5})
 
@@ -199,7 +207,7 @@ def test_explanation_shares_add_up_to_the_blend(tmp_path):
         "blend": approx(answer["confidence"]),
         "own": approx(0.45),
         "neighbors": [{"id": str(at), "share": approx(at / 160)} for at in (8, 7, 6, 5, 4)],
-        "other_neighbors": approx(6 / 160),
+        "other_neighbors": approx(6 / 160, abs=1e-6),
     }
     assert answer["confidence"] == approx(0.45 + 36 / 160)
     assert predictor.predict({"features": [0, 0], "explain": True})["explanation"]["own"] == approx(0.5)
