@@ -38,7 +38,8 @@ def read_features(
     if table.fitted:
         earlier = (name for name in table.fitted.ignored if name not in kinds)
         ignored = dict.fromkeys(earlier, "the exported model ignores it") | ignored
-        kinds = {name: column.kind for name, column in before.items()} | kinds
+        for name, column in before.items():
+            kinds.setdefault(name, column.kind)
     if split:
         ignored[split] = "it gives the split"
     others = [name for name in table.frame.columns if name not in reserved]

@@ -35,6 +35,8 @@ def read_tables(nodes: Source, edges: Source, options: TableOptions) -> Graph:
     features = read_features(table, [id_column, label], split, labels, options)
     numbered = id_column not in table.frame.columns
     named = f"row numbers from {ids[0]} as ids" if numbered else f"ids in {brief(id_column)}"
+    blanks = int((labels < 0).sum())
+    unlabelled = f"; {blanks:,} unlabelled" if blanks else ""
     return Graph(
         ids=Strings.of(ids.to_list()),
         x=features.x,
@@ -50,13 +52,11 @@ def read_tables(nodes: Source, edges: Source, options: TableOptions) -> Graph:
         roles=roles,
         stamp=stamp,
         notes=[
-            f"{table.origin}: {counted(len(table), 'node')}, with {named}.",
+            f"{table.origin}: {counted(len(table), 'node')}, with {named}{unlabelled}.",
             *table.notes,
             *features.notes,
-            _describe_classes(label, labels, classes),
             *([] if roles is None else [describe_split(split or "", roles, labels)]),
             *edge_notes,
-            *_describe_homophily(adjacency, labels),
         ],
     )
 
@@ -108,8 +108,6 @@ def _read_structure(
         f"{origin}: {counted(kept, kind + ' edge')}, {ends}"
         + f"; dropped {' and '.join(dropped)}" * bool(dropped)
     )
-    if alone := int((np.diff(adjacency.indptr) == 0).sum()):
-        summary += f". Nodes with no neighbors: {alone:,}"
     return id_column, ids, adjacency, weights is not None, [f"{summary}.", *notes]
 
 
@@ -127,24 +125,3 @@ def _read_split(
         if name in (label, *map(table.find, [*options.ignore, *options.kinds])) or table.fitted:
             name = None
     return name, None if name is None else roles_by_column(table, name)
-
-
-def _describe_classes(name: str, labels: np.ndarray, classes: list[str]) -> str:
-    unlabelled, *counts = np.bincount(labels + 1, minlength=len(classes) + 1).tolist()
-    order = sorted(range(len(classes)), key=lambda place: -counts[place])
-    parts = [f"{brief(classes[place])} {counts[place]:,}" for place in order]
-    if len(parts) > 20:
-        parts[15:-3] = [f"{len(parts) - 18:,} others"]
-    return f"Classes in {brief(name)}: {', '.join(parts)}{f'; {unlabelled:,} unlabelled' * bool(unlabelled)}."
-
-
-def _describe_homophily(adjacency: csr_array, labels: np.ndarray) -> list[str]:
-    near, far = np.repeat(labels, np.diff(adjacency.indptr)), labels[adjacency.indices]
-    both = (near >= 0) & (far >= 0)
-    if not both.any():
-        return []
-    shares = np.bincount(labels[labels >= 0]) / (labels >= 0).sum()
-    return [
-        f"Homophily: {(both & (near == far)).sum() / both.sum():.0%} of edges between labelled nodes stay "
-        f"within a class; chance would give {(shares**2).sum():.0%}."
-    ]

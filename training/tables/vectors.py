@@ -13,7 +13,7 @@ Matrix = np.ndarray | csr_array
 
 
 def width_of(matrix: Matrix) -> int:
-    return np.shape(matrix)[1]  # pyright: ignore[reportArgumentType]
+    return matrix.shape[1]  # pyright: ignore[reportOptionalSubscript]
 
 
 def read_vectors(table: Table, name: str, length: int | None, hint: str = "") -> tuple[Matrix, np.ndarray]:
