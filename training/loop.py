@@ -25,6 +25,12 @@ class Schedule:
     epochs: int = 500
     patience: int = 50
     """Stop after this many epochs without a better validation score."""
+    keep_last: bool = False
+    """Run every epoch and keep the last checkpoint: a few validation nodes choose worse than that."""
+    averaging: float = 0.0
+    """Score and keep a moving average of the weights, in which the past has this share after each epoch."""
+    seconds: float = 0.0
+    """Stop after the epoch in which this much time has passed. 0 means no limit."""
 
     def given(self, labels: int) -> "Schedule":
         """This schedule for so many training labels."""
@@ -56,8 +62,11 @@ def fit(
     )
     best, checkpoint, epoch, deadline = -math.inf, None, 0, schedule.patience
     started = time.perf_counter()
+    averaged = _Average(model, schedule.averaging)
     with _progress_bar(title, schedule.epochs) as advance, _denormals_flushed():
         while epoch < min(schedule.epochs, deadline):
+            if epoch and 0 < schedule.seconds < time.perf_counter() - started:
+                break
             epoch += 1
             model.train()
             for loss in losses():
@@ -65,12 +74,12 @@ def fit(
                 loss.backward()
                 optimizer.step()
             model.eval()
-            with torch.no_grad():
+            with torch.no_grad(), averaged.in_place():
                 current = score()
-            if current > best + _REAL_GAIN:
-                deadline = epoch + schedule.patience
-            if current > best:
-                best, checkpoint = current, {k: v.clone() for k, v in model.state_dict().items()}
+                if current > best + _REAL_GAIN or schedule.keep_last:
+                    deadline = epoch + schedule.patience
+                if current > (-math.inf if schedule.keep_last else best):
+                    best, checkpoint = current, {k: v.clone() for k, v in model.state_dict().items()}
             advance(best)
     if checkpoint is None:
         raise InputError(
@@ -78,6 +87,26 @@ def fit(
         )
     model.load_state_dict(checkpoint)
     return Fit(best, epoch, time.perf_counter() - started)
+
+
+class _Average:
+    def __init__(self, model: nn.Module, past: float) -> None:
+        self._past, self._updates = past, 0
+        self._pairs = [(live, live.detach().clone()) for live in model.parameters() if past]
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        """Bring the average up to date, and put it in the model for a while."""
+        self._updates += 1
+        for live, mean in self._pairs:
+            mean.lerp_(live, max(1 - self._past, 2 / (self._updates + 1)))
+        self._swap()
+        yield
+        self._swap()
+
+    def _swap(self) -> None:
+        for live, mean in self._pairs:
+            live.data, mean.data = mean.data, live.data
 
 
 @contextmanager
