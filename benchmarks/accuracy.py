@@ -4,7 +4,7 @@
 
 Each split trains twice, and each bundle holds its training labels and no others. The first sees the whole
 graph, and is asked over HTTP for the test nodes by id. The second is trained on a graph from which a fifth
-of the test nodes were deleted. Those are sent one to a request, as features and their neighbors' ids;
+of the test nodes were deleted. Those are sent without ids, as features and their neighbors' ids;
 neighbors that were deleted too are unknown to the server.
 """
 
@@ -26,14 +26,16 @@ from onehop.training.experiments.protocols import distillation_split, largest_co
 from onehop.training.graph import Graph
 from onehop.training.inputs import dense
 
+BATCH = 100
+
 
 def subgraph(graph: Graph, rows: np.ndarray) -> Graph:
     ids, adjacency = Strings.of(graph.ids[row] for row in rows), graph.adjacency[rows][:, rows]
     return replace(graph, ids=ids, x=graph.x[rows], adjacency=adjacency, labels=graph.labels[rows])
 
 
-def ask(graph: Graph, split: Split, method: str, seed: int, bodies: list[dict]) -> tuple[list[str], float]:
-    """The label that a server gives for each body, and the teacher's accuracy on the split's test nodes."""
+def ask(graph: Graph, split: Split, method: str, seed: int, nodes: list[dict]) -> tuple[list[str], float]:
+    """The label that a server gives for each node, and the teacher's accuracy on the split's test nodes."""
     with tempfile.TemporaryDirectory() as models:
         report = train(
             graph,
@@ -46,9 +48,10 @@ def ask(graph: Graph, split: Split, method: str, seed: int, bodies: list[dict]) 
         ).report
         labels = []
         with serve(onehop_serve(Path(models))) as server:
-            for body in bodies:
-                with urlopen(Request(f"{server.url}/predict", json.dumps(body).encode(), JSON)) as reply:
-                    labels.append(json.load(reply)["label"])
+            for start in range(0, len(nodes), BATCH):
+                body = json.dumps({"nodes": nodes[start : start + BATCH]}).encode()
+                with urlopen(Request(f"{server.url}/predict", body, JSON)) as reply:
+                    labels += [answer["label"] for answer in json.load(reply)["predictions"]]
     teacher = report.models.get("teacher")
     return labels, teacher["all"].overall["accuracy"] if teacher else np.nan
 

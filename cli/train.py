@@ -31,6 +31,14 @@ def train(
         str, typer.Option(help="auto, mlp, glnn, nosmog, adagmlp, dlpmmr or graph-mlp.")
     ] = "auto",
     teacher: Annotated[str | None, typer.Option(help="sage (the default), gcn, gat or rrgnn.")] = None,
+    adversarial: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="EPSILON", help="Also train on features nudged this far, such as 0.02."),
+    ] = None,
+    contrast: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="WEIGHT", help="Add Graph-MLP's neighbor-contrastive loss, such as 1."),
+    ] = None,
     seed: Annotated[int, typer.Option(help="Fixes the split and the training.")] = 0,
     device: Device = "auto",
     baselines: Annotated[bool, typer.Option(help="Compare with a plain MLP and boosted trees.")] = True,
@@ -65,6 +73,7 @@ def train(
         "decimal": decimal,
         "encoding": None if encoding == "utf-8" else encoding,
     }
+    settings = {"adversarial": adversarial, "contrast": contrast}
     trained = training.train(
         nodes,
         edges,
@@ -73,6 +82,7 @@ def train(
         models=models,
         method=method,
         teacher=teacher,
+        settings={key: value for key, value in settings.items() if value is not None},
         seed=seed,
         device=device,
         baselines=baselines,

@@ -12,12 +12,11 @@ import numpy as np
 from ..core.manifest import Manifest
 from ..core.packing import Contents, write_bundle
 from ..core.predictor import Predictor
-from ..core.propagation import Propagation
 from .calibrate import calibrate
 from .export import export_student
 from .graph import Graph
 from .inputs import Inputs, side_by_side
-from .recipe import Recipe
+from .recipe import Fitted, Recipe
 from .report import Answers, Report, build_report, compare, summarize, write_report
 from .scoring import accuracy_and_f1
 from .served import Served
@@ -71,11 +70,12 @@ def build_bundle(folder: Path, graph: Graph, split: Split, run: Run) -> tuple[Re
     task = Task(
         inputs.x, graph.adjacency, graph.labels, split.train, split.validation, hidden, run.device, classes
     )
-    distilled, propagation = run.recipe.fit(task, inputs.x, run.seed, run.log is not None)
-    run.say(_describe(propagation), "Exporting to ONNX, and measuring the exported model.")
+    fitted = run.recipe.fit(task, inputs.x, run.seed, run.log is not None)
+    distilled = fitted.distilled
+    run.say(*fitted.choices, "Exporting to ONNX, and measuring the exported model.")
     export_student(folder, distilled, graph, inputs)
 
-    manifest = _manifest(graph, split, run, propagation)
+    manifest = _manifest(graph, split, run, fitted)
     training_labels = np.full_like(graph.labels, -1)
     training_labels[split.train] = graph.labels[split.train]
     frozen = side_by_side(inputs.structure, distilled.frozen)
@@ -92,7 +92,7 @@ def build_bundle(folder: Path, graph: Graph, split: Split, run: Run) -> tuple[Re
             run.say("Training the report's baselines.")
         answers = compare(served, distilled.teacher, task, inputs, graph, split, run.seed, run.baselines)
 
-    choices = [*inputs.describe(), _describe(propagation)]
+    choices = [*inputs.describe(), *fitted.choices]
     report = build_report(folder.parent.name, manifest, data, choices, answers, served, graph, split, inputs)
     write_report(folder, report)
     measured = {
@@ -108,7 +108,7 @@ def build_bundle(folder: Path, graph: Graph, split: Split, run: Run) -> tuple[Re
     return report, answers
 
 
-def _manifest(graph: Graph, split: Split, run: Run, propagation: Propagation) -> Manifest:
+def _manifest(graph: Graph, split: Split, run: Run, fitted: Fitted) -> Manifest:
     counts = np.bincount(graph.labels[split.train], minlength=len(graph.classes))
     libraries = {name: version(name) for name in ("onehop", "torch", "torch-geometric", "onnx")}
     made = {"seed": run.seed, "device": run.device, "split": split.sizes(), "libraries": libraries}
@@ -116,21 +116,11 @@ def _manifest(graph: Graph, split: Split, run: Run, propagation: Propagation) ->
         method=run.recipe.name,
         classes=graph.classes,
         features=graph.schema,
-        propagation=propagation,
+        propagation=fitted.propagation,
         directed=graph.directed,
         id_column=graph.id_column,
         label_column=graph.label_column,
         class_shares=(counts / counts.sum()).tolist(),
-        provenance=run.recipe.provenance() | made,
+        provenance=fitted.provenance | made,
         includes=graph.stamp,
     )
-
-
-def _describe(propagation: Propagation) -> str:
-    if propagation.kind == "head":
-        return "A learned head combines each node with its neighbors' mean message."
-    if propagation.gamma == 1:
-        return "The student answers alone: neighbors get no share (gamma 1)."
-    labels = "; a confirmed label replaces its node's message" if propagation.labels == "replace" else ""
-    gamma = propagation.gamma
-    return f"With gamma {gamma:g}, a node's neighbors get {1 - gamma:.0%} of the say{labels}."

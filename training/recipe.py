@@ -23,6 +23,15 @@ _SMALLEST_GAMMA = 0.1
 
 
 @dataclass(frozen=True)
+class Fitted:
+    distilled: Distilled
+    propagation: Propagation
+    choices: list[str]
+    """What was chosen, a sentence each."""
+    provenance: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Recipe:
     name: str
     method: Method
@@ -38,8 +47,10 @@ class Recipe:
                 f"method: {method} needs more than one hop to answer, so only experiments run it"
             )
         known = [field.name for field in fields(chosen)]
-        for key in settings:
+        for key, value in settings.items():
             look_up(f"a setting of {method}", key, dict.fromkeys(known))
+            if isinstance(value, int | float) and not 0 <= value < np.inf:
+                raise InputError(f"{key}: found {value}, expected a finite number, 0 or more")
         chosen = replace(chosen, **settings)
         if teacher is not None and not chosen.needs_teacher:
             raise InputError(f"teacher: {method} learns without one, so leave the teacher out")
@@ -49,18 +60,27 @@ class Recipe:
     def calibrates(self) -> bool:
         return self.name == AUTO
 
-    def fit(self, task: Task, x: Any, seed: int, progress: bool) -> tuple[Distilled, Propagation]:
+    def fit(self, task: Task, x: Any, seed: int, progress: bool) -> Fitted:
         """`x` holds the features that `task` was made from."""
         distilled = distill(task, self.method, self.teacher, seed, progress)
+        method, teacher, choices = self.method, distilled.teacher, []
+        if self.name == AUTO and teacher is not None and teacher.fit.score < distilled.fit.score:
+            # Where edges are noise the teacher averages the features away, a rare class's first.
+            untaught = replace(method, distillation=0.0, similarity=0.0, mixup=0.0)
+            rival = distill(task, untaught, seed=seed, progress=progress)
+            if rival.fit.score > distilled.fit.score:
+                method, distilled = untaught, replace(rival, teacher=teacher)
+                choices.append("The student did better on validation without its teacher, so it has none.")
         if distilled.head is not None:
-            return distilled, Propagation(kind="head", gamma=1)
-        if self.name == AUTO:
-            return distilled, _choose_labels(task, distilled, x)
-        return distilled, Propagation(gamma=distilled.gamma)
-
-    def provenance(self) -> dict[str, Any]:
-        taught = {"teacher": self.teacher_name, "teacher_settings": asdict(self.teacher)}
-        return {"settings": asdict(self.method)} | (taught if self.method.needs_teacher else {})
+            propagation = Propagation(kind="head", gamma=1)
+        elif self.name == AUTO:
+            propagation = _choose_labels(task, distilled, x)
+        else:
+            propagation = Propagation(gamma=distilled.gamma)
+        taught = {"teacher": self.teacher_name, "teacher_settings": asdict(self.teacher)} if teacher else {}
+        return Fitted(
+            distilled, propagation, [*choices, _describe(propagation)], {"settings": asdict(method)} | taught
+        )
 
 
 def _choose_labels(task: Task, distilled: Distilled, x: Any) -> Propagation:
@@ -84,3 +104,13 @@ def _choose_labels(task: Task, distilled: Distilled, x: Any) -> Propagation:
     if gamma < 1 and hop.score(labelled, gamma) > hop.score(plain, distilled.gamma) + margin:
         return Propagation(gamma=gamma, labels="replace")
     return Propagation(gamma=distilled.gamma)
+
+
+def _describe(propagation: Propagation) -> str:
+    if propagation.kind == "head":
+        return "A learned head combines each node with its neighbors' mean message."
+    if propagation.gamma == 1:
+        return "The student answers alone: neighbors get no share (gamma 1)."
+    labels = "; a confirmed label replaces its node's message" if propagation.labels == "replace" else ""
+    gamma = propagation.gamma
+    return f"With gamma {gamma:g}, a node's neighbors get {1 - gamma:.0%} of the say{labels}."

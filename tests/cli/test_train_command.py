@@ -21,11 +21,12 @@ def test_two_tables_become_a_model_that_takes_raw_columns(tmp_path):
     ends = np.array(list(graph.ids))[np.array(graph.adjacency.nonzero())]
     pl.DataFrame({"from": ends[0], "to": ends[1]}).write_csv(tmp_path / "edges.csv")
     files = ["--nodes", tmp_path / "nodes.csv", "--edges", tmp_path / "edges.csv", "--models", tmp_path]
-    options = ["--label", "kind", "--name", "shop", "--ignore", "noise"]
+    options = ["--label", "kind", "--name", "shop", "--ignore", "noise", "--adversarial", "0.01"]
     result = CliRunner().invoke(app, ["train", *map(str, files), *options], catch_exceptions=False)
     for text in ("'[red]toys' 100", "Homophily", "Teacher", "Served", "ROC-AUC", "The graph", "report.html"):
         assert text in result.stdout
     predictor = Predictor(tmp_path / "shop")
+    assert predictor.manifest.provenance["settings"]["adversarial"] == 0.01
     labels = [predictor.predict({"features": {"price": price}})["label"] for price in (300, 20_000)]
     assert (labels, predictor.manifest.features.width) == (["books", "[red]toys"], 1)
 

@@ -95,9 +95,13 @@ def test_a_named_method_is_served_as_it_was_scored_and_nothing_more(tmp_path, me
 
 
 def test_a_rare_class_is_found_where_the_graph_is_noise(tmp_path):
-    report = train(communities([3960, 40], homophily=0, signal=3), models=tmp_path, settings=QUICK).report
+    trained = train(communities([3960, 40], homophily=0, signal=3), models=tmp_path)
+    report, fresh = trained.report, communities([500, 500], signal=3)
+    found = trained.predictor().score([{"features": row} for row in fresh.x]).probabilities.argmax(1)
     assert (report.metric, report.positive_class) == ("pr_auc", "b")
-    assert report.models["served"]["all"].by_class["b"]["recall"] > 0.5
+    assert found[fresh.labels == 1].mean() > 0.6
+    assert found[fresh.labels == 0].mean() < 0.03
+    assert "without its teacher" in report.choices[0]
     assert report.verdict.startswith("The graph did not")
     assert "label replaces" not in report.choices[-1]
 
@@ -130,6 +134,8 @@ def test_an_interrupted_run_leaves_nothing(tmp_path):
         ({"teacher": "gin"}, "one of sage"),
         ({"method": "mlp", "teacher": "gcn"}, "without one"),
         ({"settings": {"widht": 3}}, "widht"),
+        ({"settings": {"contrast": np.nan}}, "finite"),
+        ({"method": "cpf"}, "more than one hop"),
         ({"seed": -1}, "seed"),
         ({"device": "tpu"}, "device"),
         ({"lable": "x"}, "lable"),

@@ -60,6 +60,8 @@ def summarize(graph: Graph, split: Split) -> Summary:
     untrained = [
         graph.classes[label] for label in np.setdiff1d(np.arange(classes), graph.labels[split.train])
     ]
+    # `lines` gives these two for any graph, not only for tables.
+    notes = [note for note in graph.notes if not note.startswith(("Classes in ", "Homophily"))]
     return Summary(
         nodes=len(degrees),
         edges=graph.adjacency.nnz // (1 if graph.directed else 2),
@@ -71,6 +73,5 @@ def summarize(graph: Graph, split: Split) -> Summary:
         homophily=observed,
         chance_homophily=chance,
         split=split.sizes(),
-        notes=graph.notes
-        + [f"No training node is of the classes {brief(untrained, 200)}."] * bool(untrained),
+        notes=notes + [f"No training node is of the classes {brief(untrained, 200)}."] * bool(untrained),
     )
