@@ -74,10 +74,11 @@ class _Contrast(torch.autograd.Function):
         share = counted / counted.sum().clamp_min(1)
 
         # d loss / d s_ij = share_i (e_ij / total_i - g_ij e_ij / near_i)
-        e.mul_((share / total).to(e.dtype)[:, None])
-        e.view(-1).index_add_(0, places, (-linked * (share / near).index_select(0, rows)).to(e.dtype))
-        e.fill_diagonal_(0)
-        ctx.gradient = sharpness * (e @ fast + e.T @ fast).to(unit.dtype)
+        push = (share / total).to(e.dtype)
+        pull = (-linked * (share / near).index_select(0, rows)).to(e.dtype)
+        e.mul_(push[:, None] + push)  # s_ij and s_ji are one number, so their derivatives add
+        e.view(-1).index_add_(0, places, pull).index_add_(0, columns * size + rows, pull)
+        ctx.gradient = sharpness * (e.fill_diagonal_(0) @ fast).to(unit.dtype)
         return (share * (total / near).log()).sum()
 
     @staticmethod

@@ -82,6 +82,13 @@ class _Product(torch.autograd.Function):
 Features = Tensor | Sparse
 
 
+def take(features: Any, rows: np.ndarray) -> Any:
+    """`features[rows]`, several times faster for a tensor."""
+    if isinstance(features, Sparse):
+        return features[rows]
+    return features.index_select(0, torch.as_tensor(rows, device=features.device))
+
+
 def features_of(x: np.ndarray | csr_array, device: torch.device) -> Features:
     """`x` in whichever form multiplies faster: sparse, float32, or bfloat16 if it is wide."""
     dtype = fast_dtype(device) if np.shape(x)[1] >= _WIDE else torch.float32

@@ -37,6 +37,14 @@ def supervised_split(labels: np.ndarray, seed: int) -> Split:
     return _split(labels, seed, 0.0, (0.6, 0.2), (len(labels), len(labels)))
 
 
+def planetoid_like_split(labels: np.ndarray, seed: int) -> Split:
+    """For a graph with no public split: 20 training nodes a class, up to 500 validating and 1,000 testing."""
+    split = distillation_split(labels, seed)
+    others = np.random.default_rng(seed).permutation(np.concatenate([split.validation, split.test]))
+    validation, test = np.split(others[:1500], [min(500, len(others) // 3)])
+    return Split(split.train, np.sort(validation), np.sort(test), split.hidden)
+
+
 def _split(
     labels: np.ndarray, seed: int, hidden_share: float, shares: tuple[float, float], most: tuple[int, int]
 ) -> Split:

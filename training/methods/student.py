@@ -15,7 +15,7 @@ from ..gamma import ValidationHop
 from ..layers import Dense, Dropout, Mlp, Network
 from ..loop import Fit, fit
 from ..losses import divergence, mix, similarity_loss
-from ..sparse import Features
+from ..sparse import Features, take
 from ..task import Task
 from ..teachers import Teacher
 from .base import Distilled, Method, SoftmaxStudent
@@ -130,33 +130,29 @@ class Objective(nn.Module):
     def epoch(self) -> Iterator[Tensor]:
         for nodes, labelled in islice(self.batches, self.settings.steps(self.task)):
             if self.settings.contrast:
-                nodes = np.setdiff1d(self.neighborhoods.sociable(nodes), self.task.train[labelled])
+                nodes = self.neighborhoods.sociable(nodes)
+                nodes = nodes[~np.isin(nodes, self.task.train[labelled])]
             yield self.loss(nodes, labelled)
 
     def loss(self, nodes: np.ndarray, labelled: np.ndarray) -> Tensor:
         """`nodes` index the visible nodes and `labelled` the training nodes. Both share one forward pass."""
         settings, network, count = self.settings, self.network, len(nodes)
         rows = np.concatenate([nodes, self.task.train[labelled]])
-        h = network.first(self.input_dropout(self.features[rows]))
+        h = network.first(self.input_dropout(take(self.features, rows)))
         embedding, logits = network.rest(h)
         loss = self.supervision(logits, nodes, labelled)
         if settings.adversarial:
-
-            def loss_at(shifted: Tensor) -> Tensor:
-                return self.supervision(network.rest(shifted)[1], nodes, labelled)
-
-            shift = adversarial_shift(h, network.first.weight, loss_at, settings.adversarial)
-            loss = loss + ADVERSARIAL_WEIGHT * loss_at(h + shift)
+            loss = loss + ADVERSARIAL_WEIGHT * self.adversarial_loss(h, nodes, labelled)
         if settings.contrast:
             form = settings.contrast_temperature, settings.contrast_excludes_self
             loss = loss + settings.contrast * contrast_loss(
                 embedding, self.neighborhoods.weights(rows), *form
             )
-        if settings.similarity:
+        if settings.similarity and count:
             projected = self.project(embedding[:count])
             unit = settings.unit_similarity
-            loss = loss + settings.similarity * similarity_loss(self.embeddings[nodes], projected, unit)
-        if settings.mixup:
+            loss = loss + settings.similarity * similarity_loss(take(self.embeddings, nodes), projected, unit)
+        if settings.mixup and count:
             loss = loss + settings.mixup * self.mixup_loss(h[:count], logits[:count])
         return loss
 
@@ -166,10 +162,21 @@ class Objective(nn.Module):
         loss = logits.new_zeros(())
         if settings.labels:
             loss = settings.labels * cross_entropy(hard, task.train_labels[labelled], task.class_weights)
-        if settings.distillation:
-            errors = divergence(self.soft_labels[nodes], soft / settings.temperature)
+        if settings.distillation and len(nodes):
+            errors = divergence(take(self.soft_labels, nodes), soft / settings.temperature)
             loss = loss + settings.distillation * (errors * self.node_weights[nodes]).mean()
         return loss
+
+    def adversarial_loss(self, h: Tensor, nodes: np.ndarray, labelled: np.ndarray) -> Tensor:
+        """Attacking a row costs six times as much as learning from it, so every fourth stands for all."""
+        h = torch.cat([h[: len(nodes) : 4], h[len(nodes) :: 4]])
+
+        def loss_at(shifted: Tensor) -> Tensor:
+            return self.supervision(self.network.rest(shifted)[1], nodes[::4].copy(), labelled[::4].copy())
+
+        return loss_at(
+            h + adversarial_shift(h, self.network.first.weight, loss_at, self.settings.adversarial)
+        )
 
     def mixup_loss(self, h: Tensor, logits: Tensor) -> Tensor:
         """The first layer is affine, so mixing its outputs `h` is the same as mixing the features."""

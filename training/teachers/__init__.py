@@ -11,7 +11,15 @@ TEACHERS: dict[str, TeacherSettings] = {
     "sage": Sage(dropout=0.7, weight_decay=5e-5, prior=0.5, consistency=3, epochs=300),
     "gcn": Gcn(dropout=0.6, weight_decay=5e-5, prior=0.5, consistency=3, epochs=300),
     "gat": Gat(dropout=0.5, weight_decay=5e-5, prior=0.5, epochs=300),
-    "rrgnn": Rrgnn(dropout=0.6, learning_rate=0.01, weight_decay=5e-5, prior=0.5, epochs=300, patience=50),
+    "rrgnn": Rrgnn(
+        dropout=0.6,
+        input_dropout=0,
+        learning_rate=0.01,
+        weight_decay=5e-5,
+        prior=0.5,
+        epochs=300,
+        patience=50,
+    ),
 }
 
 __all__ = ["TEACHERS", "Teacher", "TeacherSettings"]

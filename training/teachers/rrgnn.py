@@ -12,12 +12,14 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 from ..layers import Dense, Dropout
-from ..sparse import Features
+from ..sparse import Features, Sparse
 from ..view import View
 from .base import TeacherSettings
 from .similar import Similar, similar_nodes
@@ -29,6 +31,7 @@ _PAIRS = 10_000
 class Rrgnn(TeacherSettings):
     layers: int = 4
     dropout: float = 0.8
+    input_dropout: float = 0.8
     learning_rate: float = 0.02
     epochs: int = 500
     patience: int = 100
@@ -62,14 +65,16 @@ class Rrgnn(TeacherSettings):
         similar = self.similar(view)
         count = len(similar.cosines)
         chosen = torch.randint(count, (_PAIRS,)) if count > _PAIRS else torch.arange(count)
-        loss = pair_loss(network.compare, embedding, similar.pairs[:, chosen], similar.cosines[chosen])
+        loss = pair_loss(network.compare, embedding, similar.pairs[chosen.numpy()], similar.cosines[chosen])
         return self.pair_loss * loss
 
 
-def pair_loss(compare: nn.Module, hidden: Tensor, pairs: Tensor, cosines: Tensor) -> Tensor:
+def pair_loss(compare: nn.Module, hidden: Tensor, pairs: np.ndarray, cosines: Tensor) -> Tensor:
     """How badly `compare` reads two nodes' feature similarity from the gap between their hidden states."""
-    gaps = (hidden.index_select(0, pairs[0]) - hidden.index_select(0, pairs[1])).abs()
-    return mse_loss(compare(gaps)[:, 0], cosines)
+    signs = np.tile(np.array([1, -1], np.float32), len(pairs))
+    starts = np.arange(0, pairs.size + 1, 2)
+    subtract = Sparse(csr_array((signs, pairs.ravel(), starts), (len(pairs), len(hidden))), hidden.device)
+    return mse_loss(compare((subtract @ hidden).abs())[:, 0], cosines)
 
 
 class _Layer(nn.Module):
@@ -81,7 +86,7 @@ class _Layer(nn.Module):
         self.transform = Dense(inputs, outputs, bias=False, xavier=True)
         self.bias = nn.Parameter(torch.zeros(outputs))
         self.gates = Dense(inputs, 3, bias=False)  # w_a, w_s and w_k
-        self.gate_bias = nn.Parameter(torch.tensor([0, settings.fusion_bias, 0]))
+        self.gate_bias = nn.Parameter(torch.tensor([0.0, settings.fusion_bias, 0.0]))
         self.amplify = first and settings.amplify
         self.node_dropout = Dropout(settings.node_dropout if first else 0)
 

@@ -21,8 +21,8 @@ _CHUNK = 256
 class Similar:
     operator: Sparse
     """The k-nearest-neighbor graph, symmetrically normalised. A node of zero features has no edge in it."""
-    pairs: Tensor
-    """[2, P]: each node with its five most and five least similar nodes."""
+    pairs: np.ndarray
+    """[P, 2]: each node with its five most and five least similar nodes."""
     cosines: Tensor
     """[P]"""
 
@@ -54,6 +54,6 @@ def similar_nodes(view: View, k: int) -> Similar:
     graph = csr_array((np.ones(len(ends[0]), np.float32), ends), shape=(view.size, view.size))
     return Similar(
         Sparse(normalize_symmetric(graph.maximum(graph.T)), view.device),
-        torch.stack([nodes[:, : 2 * few].flatten(), others[:, : 2 * few].flatten()]),
+        torch.stack([nodes[:, : 2 * few].flatten(), others[:, : 2 * few].flatten()], 1).cpu().numpy(),
         cosines[:, : 2 * few].flatten(),
     )

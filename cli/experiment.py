@@ -1,0 +1,81 @@
+"""`onehop experiment`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.errors import InputError
+from . import table_options as table
+from .options import Device
+from .train import say
+
+
+def experiment(
+    name: Annotated[str | None, typer.Argument(help="Leave it out to list the experiments.")] = None,
+    dataset: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME|FILE", help="A benchmark or an .npz file. Repeatable. Default: its own."),
+    ] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, help="How many seeds, each with its own split.")] = None,
+    row: Annotated[list[str] | None, typer.Option(help="Measure only this table row. Repeatable.")] = None,
+    out: Annotated[Path, typer.Option(help="Results go to OUT/NAME, and are resumed from there.")] = Path(
+        "results"
+    ),
+    device: Device = "auto",
+    nodes: table.Nodes = None,
+    edges: table.Edges = None,
+    label: table.Label = None,
+    id: table.Id = None,
+    source: table.Source = None,
+    target: table.Target = None,
+    weight: table.Weight = None,
+    directed: table.Directed = False,
+    ignore: table.Ignore = None,
+    kinds: table.Kinds = None,
+    split_column: table.SplitColumn = None,
+    date_order: table.DateOrder = None,
+    decimal: table.DecimalMark = None,
+    encoding: table.Encoding = "utf-8",
+) -> None:
+    """Reproduce a published table or figure, on the benchmarks or on your own graph."""
+    from ..core.extras import require
+
+    require("train")
+    from ..training.api import _training_device
+    from ..training.distill import look_up
+    from ..training.experiments.runner import EXPERIMENTS, run_experiment, subject_of
+    from ..training.tables import TableOptions, read_tables
+
+    if name is None:
+        for key, listed in EXPERIMENTS.items():
+            say(f"{key:<22}{listed.summary}")
+        return
+    chosen, used = look_up("experiment", name, EXPERIMENTS), _training_device(device)
+    subjects = [
+        subject_of(each, directed=directed)
+        for each in dataset or ([] if nodes or edges or label else chosen.datasets)
+    ]
+    if nodes or edges or label:
+        if nodes is None or edges is None or label is None:
+            raise InputError("expected --nodes, --edges and --label together")
+        options = TableOptions(
+            label=label,
+            id=id,
+            source=source,
+            target=target,
+            weight=weight,
+            directed=directed,
+            ignore=ignore or [],
+            kinds=table.parse_kinds(kinds),
+            split_column=split_column,
+            date_order=date_order,
+            decimal=decimal,
+            encoding=encoding,
+        )
+        subjects.append(subject_of(str(nodes), read_tables(nodes, edges, options)))
+    summary = run_experiment(chosen, subjects, out / name, seeds, row or (), used, say)
+    for line in summary.read_text("utf-8").splitlines():
+        if not line.startswith("!["):
+            say(line)
+    say(f"These tables, their plots and each seed's results are in {summary.parent}")

@@ -1,0 +1,88 @@
+"""A teacher in the manner of GRAND (Feng et al., 2020), for graphs whose linked nodes are alike.
+
+    logits = mean over k = 0..hops of Ahat^k MLP(X), with whole nodes' logits dropped at random in training
+
+Its noisy answers on every visible node are pulled towards its own sharpened clean ones. Unlike the paper, it
+propagates logits rather than features, which are far wider.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from ..layers import Dense, Dropout
+from ..loop import fit
+from ..scoring import selection_score
+from ..task import Task
+from ..view import View
+from .base import Teacher, TeacherSettings
+
+_STEPS = 4
+"""In an epoch. They share one clean pass."""
+_WARM_UP = 15
+"""Epochs over which the pull grows, so that early mistakes do not lock in."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grand(TeacherSettings):
+    learning_rate: float = 0.02
+    weight_decay: float = 5e-5
+    prior: float = 0.5
+    epochs: int = 40
+    keep_last: bool = True
+    averaging: float = 0.7
+    width: int = 64
+    dropout: float = 0.3
+    input_dropout: float = 0.5
+    node_dropout: float = 0.5
+    hops: int = 8
+    consistency: float = 1.0
+
+    def network(self, inputs: int, classes: int) -> nn.Module:
+        return _Network(self, inputs, classes)
+
+    def fit(self, task: Task, title: str | None = None) -> Teacher:
+        network = self.network(task.fitting.width, task.classes).to(task.device)
+        epochs = count()
+
+        def losses() -> Iterator[Tensor]:
+            pull = self.consistency * min(1, next(epochs) / _WARM_UP)
+            with torch.no_grad():
+                sharpened = _by_class(2 * network.eval()(task.fitting)[1])
+            for _ in range(_STEPS):
+                logits = network.train()(task.fitting)[1]
+                loss = cross_entropy(logits[task.train], task.train_labels, task.class_weights)
+                yield loss + pull * (_by_class(logits) - sharpened).square().sum() / len(logits)
+
+        def score() -> float:
+            logits = network(task.checking)[1][task.validation]
+            return selection_score(logits.softmax(1).cpu().numpy(), task.validation_labels)
+
+        return Teacher(network, task, fit(network, losses, score, self.given(len(task.train)), title))
+
+
+class _Network(nn.Module):
+    def __init__(self, settings: Grand, inputs: int, classes: int) -> None:
+        super().__init__()
+        self.first = Dense(inputs, settings.width, xavier=True)
+        self.last = Dense(settings.width, classes, xavier=True)
+        self.input_dropout, self.dropout = Dropout(settings.input_dropout), Dropout(settings.dropout)
+        self.node_dropout, self.hops = Dropout(settings.node_dropout), settings.hops
+
+    def forward(self, view: View) -> tuple[Tensor, Tensor]:
+        embedding = self.first(self.input_dropout(view.features))
+        step = self.last(self.dropout(embedding.relu()))
+        total = step = step * self.node_dropout(step.new_ones(len(step), 1))
+        for _ in range(self.hops):
+            step = view.symmetric @ step
+            total = total + step
+        return embedding, total / (self.hops + 1)
+
+
+def _by_class(logits: Tensor) -> Tensor:
+    """Probabilities [classes, nodes]: a softmax along a few classes is far faster this way round."""
+    return logits.T.contiguous().softmax(0)
