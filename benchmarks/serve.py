@@ -9,20 +9,17 @@ over the rounds. Needs wrk, and the `train` extra to read Cora and distil a mode
 
 import argparse
 import json
-import subprocess
 import sys
-import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from urllib.request import Request, urlopen
 
-from harness import JSON, ONEHOP, Server, markdown, onehop_serve, serve, wrk
-from scipy.sparse import csr_array
+from cora import cora_bodies, cora_models
+from harness import JSON, Server, markdown, onehop_serve, serve, wrk
 
 from onehop.core.repository import find_bundle
-from onehop.training.datasets import load_dataset
 
 CONNECTIONS = 32
 
@@ -55,14 +52,6 @@ def peers(bundle: Path) -> list[Entrant]:
     return [
         Entrant("FastAPI, orjson, no validation", [*uvicorn, "peers:unvalidated"], env),
         Entrant("FastAPI, pydantic", [*uvicorn, "peers:validated"], env),
-    ]
-
-
-def cora_bodies() -> list[bytes]:
-    graph = load_dataset("cora")
-    return [
-        json.dumps({"id": graph.ids[row], "features": features}, separators=(",", ":")).encode()
-        for row, features in enumerate(csr_array(graph.x).toarray().tolist())
     ]
 
 
@@ -133,11 +122,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=int, default=1, help="of each run of wrk")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        models = options.models or Path(scratch)
-        if not (models / "cora").exists():
-            train = [ONEHOP, "train", "--dataset", "cora", "--name", "cora", "--models", str(models)]
-            subprocess.run([*train, "--method", "dlpmmr", "--no-baselines"], stdout=sys.stderr, check=True)
+    with cora_models(options.models) as models:
         print(compare(models, options.rounds, options.seconds))
 
 

@@ -50,9 +50,9 @@ def serve(
     metrics: Annotated[bool, _option("METRICS", "Count requests for /metrics.")] = True,
 ) -> None:
     """Serve the model repository over HTTP."""
-    settings = Settings(**locals() | {"allowed_hosts": tuple(allowed_hosts.replace(",", " ").split())})
+    given: dict[str, Any] = dict(locals(), allowed_hosts=tuple(allowed_hosts.replace(",", " ").split()))
     # A request's few small products gain nothing from BLAS threads, which spin while they wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from ..service.server import serve as run
 
-    run(settings)
+    run(Settings(**given))

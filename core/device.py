@@ -1,6 +1,7 @@
 """Which device serves, and why."""
 
 import contextlib
+import ctypes
 import io
 from functools import cache
 from importlib import metadata
@@ -55,6 +56,12 @@ def _cuda_fault() -> str | None:
         return conflict
     if CUDA not in ort.get_available_providers():
         return f"this is ONNX Runtime's CPU build; for a GPU, {_GPU_REMEDY}"
+    try:  # ONNX Runtime only prints this cause, and raises an unrelated one.
+        status = ctypes.CDLL("libcuda.so.1").cuInit(0)
+    except OSError:
+        return "there is no NVIDIA driver (libcuda.so.1); install one, or give the container the GPU"
+    if status:
+        return f"the NVIDIA driver has no usable GPU (CUDA error {status}); check that nvidia-smi lists one"
     from onnxruntime.datasets import get_example
 
     with contextlib.redirect_stdout(io.StringIO()) as missing_libraries:
@@ -65,8 +72,5 @@ def _cuda_fault() -> str | None:
         session.run(None, {port.name: np.zeros(port.shape, np.float32)})
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         cause = " ".join(f"{missing_libraries.getvalue()} {error}".split())
-        return (
-            "the GPU could not be used. Check that nvidia-smi lists it, that the driver supports CUDA 13, "
-            f"and that a container was given the GPU. The cause: {cause}"
-        )
+        return f"a test model failed on the GPU; check that the driver supports CUDA 13 ({cause})"
     return None
