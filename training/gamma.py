@@ -25,14 +25,15 @@ class ValidationHop:
         edges = edges if with_neighbors else csr_array(edges.shape, dtype=np.float32)
         self.rows = np.union1d(task.validation, edges.indices)
         """In `task.checking`. The methods below take the probabilities of these rows."""
-        self._own = np.searchsorted(self.rows, task.validation)
-        self._edges = edges[:, self.rows]
+        self.own = np.searchsorted(self.rows, task.validation)
+        self.edges = edges[:, self.rows]
+        """The validation nodes' places among `rows`, and their edges from those."""
         self._labels = task.validation_labels
         self._all_seen = task.checking is task.fitting
 
     def blends(self, probabilities: np.ndarray, gammas: np.ndarray | list[float]) -> list[np.ndarray]:
-        mean, degree = mean_and_degree(probabilities, self._edges)
-        return [blend(probabilities[self._own], mean, degree, float(gamma)) for gamma in gammas]
+        mean, degree = mean_and_degree(probabilities, self.edges)
+        return [blend(probabilities[self.own], mean, degree, float(gamma)) for gamma in gammas]
 
     def score(self, probabilities: np.ndarray, gamma: float | None) -> float:
         """The selection score after blending. While gamma is open, the better of blending and not."""

@@ -35,14 +35,14 @@ class Hop(Method):
     learning_rate: float = 0.01
     weight_decay: float = 1e-4
     prior: float = 0.3
-    epochs: int = 600
-    patience: int = 60
+    epochs: int = 400
+    patience: int = 40
     averaging: float = 0.9
     width: int = 128
     message: int = 32
     dropout: float = 0.3
     input_dropout: float = 0.0
-    distillation: float = 0.0
+    distillation: float = 1.0
     labels_as_messages: bool = True
     thinning: float = 0.25
     """The share of nodes that lose edges in each step: half of them all, the others a random part."""
@@ -55,15 +55,15 @@ class Hop(Method):
         student, head = HopStudent(self, task.fitting.width), Head(self, task.classes)
         both = nn.ModuleList([student, head]).to(task.device)
         known = torch.zeros(task.checking.size, task.classes, device=task.device)
-        if self.labels_as_messages:
-            known[task.train] = one_hot(task.train_labels, task.classes).float()
+        known[task.train] = one_hot(task.train_labels, task.classes).float()
+        known = known[:, : head.split[1]]
 
         def logits(features: Features, hop: _Edges, labels: Tensor) -> Tensor:
             own, message = student(features)
             return head.logits(own[hop.rows], hop.mean @ torch.cat([message, labels], 1), hop.degree)
 
-        rows = task.train
-        if teacher is not None:
+        rows, soft_labels = task.train, None
+        if teacher is not None and self.distillation:
             rows = np.concatenate([rows, np.setdiff1d(np.arange(task.fitting.size), rows)])
             soft_labels = teacher.lesson[1][rows].softmax(1)
         edges = task.fitting.adjacency[rows]
@@ -77,15 +77,18 @@ class Hop(Method):
             kept = torch.rand(task.fitting.size, 1, device=task.device) > torch.rand(()).item() ** 2
             answers = logits(task.fitting.features, next(variants), known[: task.fitting.size] * kept)
             loss = cross_entropy(answers[: len(task.train)], task.train_labels, task.class_weights)
-            yield loss + self.distillation * divergence(soft_labels, answers).mean() if teacher else loss
+            if soft_labels is not None:
+                loss = loss + self.distillation * divergence(soft_labels, answers).mean()
+            yield loss
 
         def score() -> float:
             answers = logits(task.checking.features, checked, known).softmax(1)
-            return soft_score(answers.cpu().numpy(), task.validation_labels)
+            return _soft_score(answers.cpu().numpy(), task.validation_labels)
 
         result = fit(both, losses, score, self.given(len(task.train)), title)
         student.first.absorb(task.gain)
-        return Distilled(student=student.cpu(), head=head.cpu(), fit=result, teacher=teacher)
+        distilled = Distilled(student=student.cpu(), head=head.cpu(), fit=result, teacher=teacher)
+        return distilled.using_labels(task, "append") if self.labels_as_messages else distilled
 
 
 class HopStudent(nn.Module):
@@ -104,8 +107,8 @@ class Head(nn.Module):
     def __init__(self, settings: Hop, classes: int) -> None:
         super().__init__()
         width = 2 * settings.message
-        self.split = [settings.message, classes]
-        self.hear = Dense(settings.message + 2 * classes + 3, width)
+        self.split = [settings.message, classes if settings.labels_as_messages else 0]
+        self.hear = Dense(settings.message + 2 * self.split[1] + 3, width)
         self.hidden, self.last = Dense(width, width), Dense(width, classes)
         self.dropout = Dropout(settings.dropout)
 
@@ -140,7 +143,7 @@ def _thinned(edges: csr_array, share: float) -> csr_array:
     return thinned
 
 
-def soft_score(probabilities: np.ndarray, labels: np.ndarray) -> float:
+def _soft_score(probabilities: np.ndarray, labels: np.ndarray) -> float:
     """The selection score, steadied by the log loss, which moves smoothly and rewards a good ranking too."""
     truths = np.maximum(probabilities[np.arange(len(labels)), labels], 1e-3)
     weights = np.bincount(labels)[labels] ** -0.5

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from ..loop import Fit, Schedule, fit
 from ..scoring import selection_score
 from ..task import Task
 from ..view import View
+
+_WARM_UP = 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +32,8 @@ class TeacherSettings(Schedule):
     consistency: float = 0.0
     """How hard answers under dropout are pulled to the sharpened answers without it, on all visible nodes.
 
-    It stands in for labels, so it fades to nothing as a fifth of the nodes become training nodes.
+    It stands in for labels, so it fades to nothing as a fifth of the nodes become training nodes. It
+    grows from nothing over the first epochs, when it would lock in guesses and could lose a whole class.
     """
 
     def network(self, inputs: int, classes: int) -> nn.Module:
@@ -43,6 +47,8 @@ class TeacherSettings(Schedule):
         network = self.network(task.fitting.width, task.classes).to(task.device)
         consistency = self.consistency * max(0, 1 - 5 * len(task.train) / task.fitting.size)
 
+        epochs = count()
+
         def losses() -> Iterator[Tensor]:
             embedding, logits = network(task.fitting)
             loss = cross_entropy(
@@ -54,14 +60,19 @@ class TeacherSettings(Schedule):
             if consistency:
                 with torch.no_grad():
                     sharpened = (2 * network.eval()(task.fitting)[1]).softmax(1)
-                loss = loss + consistency * (logits.softmax(1) - sharpened).square().sum(1).mean()
+                weight = consistency * min(1, next(epochs) / _WARM_UP)
+                loss = loss + weight * (logits.softmax(1) - sharpened).square().sum(1).mean()
             yield loss + self.penalty(network, task.fitting, embedding)
 
         def score() -> float:
-            logits = network(task.checking)[1][task.validation]
-            return selection_score(logits.softmax(1).cpu().numpy(), task.validation_labels)
+            return selection_score(validation_answers(network, task), task.validation_labels)
 
         return Teacher(network, task, fit(network, losses, score, self.given(len(task.train)), title))
+
+
+@torch.no_grad()
+def validation_answers(network: nn.Module, task: Task) -> np.ndarray:
+    return network(task.checking)[1][task.validation].softmax(1).cpu().numpy()
 
 
 @dataclass(frozen=True)

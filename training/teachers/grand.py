@@ -19,7 +19,7 @@ from ..loop import fit
 from ..scoring import selection_score
 from ..task import Task
 from ..view import View
-from .base import Teacher, TeacherSettings
+from .base import Teacher, TeacherSettings, validation_answers
 
 _STEPS = 4
 """In an epoch. They share one clean pass."""
@@ -31,7 +31,7 @@ _WARM_UP = 15
 class Grand(TeacherSettings):
     learning_rate: float = 0.02
     weight_decay: float = 5e-5
-    prior: float = 0.5
+    prior: float = 0.6
     epochs: int = 40
     keep_last: bool = True
     averaging: float = 0.7
@@ -59,8 +59,7 @@ class Grand(TeacherSettings):
                 yield loss + pull * (_by_class(logits) - sharpened).square().sum() / len(logits)
 
         def score() -> float:
-            logits = network(task.checking)[1][task.validation]
-            return selection_score(logits.softmax(1).cpu().numpy(), task.validation_labels)
+            return selection_score(validation_answers(network, task), task.validation_labels)
 
         return Teacher(network, task, fit(network, losses, score, self.given(len(task.train)), title))
 

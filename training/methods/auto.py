@@ -1,0 +1,168 @@
+"""The default recipe: two teachers, two students, and a few choices between them on validation nodes.
+
+Each choice has a favourite, which the other side must beat by a margin in standard errors. With few labels
+the margin is wide, since validation is then mostly noise.
+"""
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from ..gamma import ValidationHop
+from ..homophily import homophily
+from ..loop import Schedule
+from ..scoring import selection_score
+from ..task import Task
+from ..teachers import Teacher, TeacherSettings
+from ..teachers.apart import Apart
+from ..teachers.base import validation_answers
+from ..teachers.grand import Grand
+from .base import Distilled, Method
+from .blended import Blended
+from .hop import Hop
+
+S = TypeVar("S", bound=Schedule)
+_FEW_LABELS_A_CLASS = 50
+_ALIKE = 0.2
+"""How far homophily must be on the way from chance to 1."""
+_SMALLEST_GAMMA = 0.1
+"""With labels as messages, 0 would rule out any class that no neighbor has."""
+
+
+@dataclass(frozen=True)
+class _Entrant:
+    title: str
+    answers: np.ndarray
+    """Probabilities for the validation nodes."""
+    merit: float
+
+    def lead(self, other: "_Entrant") -> float:
+        """In standard errors, which grow with the number of nodes on which the two disagree."""
+        disagreements = (self.answers.argmax(1) != other.answers.argmax(1)).sum()
+        return (self.merit - other.merit) * len(self.answers) / np.sqrt(disagreements + 1)
+
+    def __str__(self) -> str:
+        return f"{self.title} ({self.merit:.1%})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Method):
+    seconds: float = 1200
+    """For all four networks together."""
+    smooth: TeacherSettings | None = field(default_factory=Grand)
+    apart: TeacherSettings | None = field(default_factory=Apart)
+    blended: Method | None = field(default_factory=Blended)
+    hop: Method | None = field(default_factory=Hop)
+
+    @property
+    def needs_teacher(self) -> bool:
+        """It trains its own."""
+        return False
+
+    def fit(self, task: Task, teacher: Teacher | None, title: str | None = None) -> Distilled:
+        run = _Run(task, self.seconds, title is not None)
+        teacher, smooth = run.choose_teacher(self.smooth, self.apart)
+        blended, hop = self.blended, self.hop
+        if blended and smooth and run.few_labels:
+            hop = None
+            run.choices.append("With so few labels, a blend is safer than a learned head.")
+        student = run.choose_student(teacher, blended, hop, smooth)
+        return replace(student, teacher=teacher, choices=(*run.choices, *run.shortened()))
+
+
+class _Run:
+    def __init__(self, task: Task, seconds: float, progress: bool) -> None:
+        self.task, self.progress, self.choices = task, progress, []
+        self.few_labels = len(task.train) < _FEW_LABELS_A_CLASS * task.classes
+        self._margin = 2.0 if self.few_labels else 0.5
+        self._budget, self._end, self._cut = seconds, time.perf_counter() + seconds, False
+        self._hop = ValidationHop(task)
+
+    def choose_teacher(
+        self, smooth: TeacherSettings | None, apart: TeacherSettings | None
+    ) -> tuple[Teacher, bool]:
+        """The better teacher, and whether it is the one that takes linked nodes to be alike."""
+        kinds = [kind for kind in (smooth, apart) if kind]
+        teachers, entrants = [], []
+        for at, kind in enumerate(kinds):
+            name = type(kind).__name__.lower()
+            timed = self._timed(kind, 1 / (len(kinds) - at + 2))
+            teachers.append(timed.fit(self.task, f"Teacher {name}" if self.progress else None))
+            self._note_time(timed, teachers[-1].fit.seconds)
+            entrants.append(self._entrant(name, validation_answers(teachers[-1].network, self.task)))
+        winner = self._winner("teacher", entrants)
+        return teachers[winner], kinds[winner] is smooth
+
+    def choose_student(
+        self, teacher: Teacher, blended: Method | None, hop: Method | None, smooth: bool
+    ) -> Distilled:
+        """The favourite is the student that thinks as its teacher does."""
+        kinds = [kind for kind in ((blended, hop) if smooth else (hop, blended)) if kind]
+        students, entrants = [], []
+        for at, kind in enumerate(kinds):
+            name = "a learned head" if kind is hop else "a blend"
+            timed = self._timed(kind, 1 / (len(kinds) - at))
+            student = timed.fit(self.task, teacher, f"Student, {name}" if self.progress else None)
+            self._note_time(timed, student.fit.seconds)
+            states = student.states(self.task.checking.x[self._hop.rows] / self.task.gain)
+            students.append(student if student.head else self._tune_blend(student, states))
+            entrants.append(self._entrant(name, self._answers(students[-1], states)))
+        return students[self._winner("student", entrants)]
+
+    def shortened(self) -> list[str]:
+        sentence = f"The time budget of {self._budget:g} s cut training short; more may give a better model."
+        return [sentence] if self._cut else []
+
+    def _tune_blend(self, student: Distilled, states: tuple[np.ndarray, np.ndarray]) -> Distilled:
+        """Choose gamma, and whether confirmed labels replace messages.
+
+        The student has already fitted the training labels, so validation understates what a label confirmed
+        later will add. So where linked nodes are clearly alike, labels are kept unless they clearly do harm.
+        """
+        task, hop = self.task, self._hop
+        plain, labelled = (
+            replace(student, gamma=hop.choose_gamma(states[0])),
+            student.using_labels(task, "replace"),
+        )
+        messages = labelled.with_labels(states[1], task.nodes[hop.rows])
+        labelled = replace(labelled, gamma=max(hop.choose_gamma(messages), _SMALLEST_GAMMA))
+        known = np.full(len(task.nodes), -1)
+        known[task.train], known[task.validation] = task.train_labels.cpu().numpy(), task.validation_labels
+        observed, by_chance = homophily(task.checking.adjacency, known) or (0, 0)
+        alike = observed - by_chance > _ALIKE * (1 - by_chance)
+        without, using = (self._entrant("", self._answers(each, states)) for each in (plain, labelled))
+        return labelled if labelled.gamma < 1 and using.lead(without) > (-2 if alike else 1) else plain
+
+    def _answers(self, student: Distilled, states: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        own, messages = states
+        messages = student.with_labels(messages, self.task.nodes[self._hop.rows])
+        return student.combine(own[self._hop.own], messages, self._hop.edges)
+
+    def _entrant(self, title: str, answers: np.ndarray) -> _Entrant:
+        """Two classes are also judged by ROC-AUC, since their users usually set a threshold of their own."""
+        labels = self.task.validation_labels
+        merit = selection_score(answers, labels)
+        if self.task.classes == 2 and labels.min() != labels.max():
+            merit = (merit + float(roc_auc_score(labels, answers[:, 1]))) / 2
+        return _Entrant(title, answers, merit)
+
+    def _winner(self, role: str, entrants: list[_Entrant]) -> int:
+        """The first entrant is the favourite."""
+        if len(entrants) == 1:
+            return 0
+        lead = entrants[1].lead(entrants[0])
+        winner = int(lead > self._margin)
+        verdict = "scored above" if winner or lead < 0 else "is the safer choice, and was not clearly below"
+        self.choices.append(f"The {role}: {entrants[winner]} {verdict} {entrants[1 - winner]} on validation.")
+        return winner
+
+    def _timed(self, settings: S, share: float) -> S:
+        return replace(
+            settings, seconds=max(1e-9, share * (self._end - time.perf_counter())) if self._budget else 0
+        )
+
+    def _note_time(self, schedule: Schedule, seconds: float) -> None:
+        self._cut |= 0 < schedule.seconds < seconds
