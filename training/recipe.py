@@ -8,14 +8,16 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.propagation import Propagation, with_labels
-from .distill import distill, look_up
+from .distill import distill, look_up, train_teacher
 from .gamma import ValidationHop
 from .homophily import homophily
 from .methods import METHODS, Distilled, Method
 from .task import Task
-from .teachers import TEACHERS, TeacherSettings
+from .teachers import TEACHERS, Teacher, TeacherSettings
 
 AUTO = "auto"
+_FEW_LABELS = 500
+"""On fewer, a teacher now and then loses most of a class, so the better of two is kept."""
 _ALIKE = 0.2
 """How far homophily must be on the way from chance to 1."""
 _SMALLEST_GAMMA = 0.1
@@ -62,7 +64,11 @@ class Recipe:
 
     def fit(self, task: Task, x: Any, seed: int, progress: bool) -> Fitted:
         """`x` holds the features that `task` was made from."""
-        distilled = distill(task, self.method, self.teacher, seed, progress)
+        source: TeacherSettings | Teacher = self.teacher
+        if self.name == AUTO and len(task.train) < min(_FEW_LABELS, task.size / 5):
+            tries = (train_teacher(task, self.teacher, start, progress) for start in (seed, seed + 2**31))
+            source = max(tries, key=lambda teacher: teacher.fit.score)
+        distilled = distill(task, self.method, source, seed, progress)
         method, teacher, choices = self.method, distilled.teacher, []
         if self.name == AUTO and teacher is not None and teacher.fit.score < distilled.fit.score:
             # Where edges are noise the teacher averages the features away, a rare class's first.
