@@ -18,6 +18,7 @@ from .teachers import TEACHERS, Teacher, TeacherSettings
 AUTO = "auto"
 _FEW_LABELS = 500
 """On fewer, a teacher now and then loses most of a class, so the better of two is kept."""
+_CLEAR_LEAD = 0.05
 _ALIKE = 0.2
 """How far homophily must be on the way from chance to 1."""
 _SMALLEST_GAMMA = 0.1
@@ -74,9 +75,11 @@ class Recipe:
             # Where edges are noise the teacher averages the features away, a rare class's first.
             untaught = replace(method, distillation=0.0, similarity=0.0, mixup=0.0)
             rival = distill(task, untaught, seed=seed, progress=progress)
-            if rival.fit.score > distilled.fit.score:
+            if rival.fit.score > min(distilled.fit.score, teacher.fit.score + _CLEAR_LEAD):
                 method, distilled = untaught, replace(rival, teacher=teacher)
-                choices.append("The student did better on validation without its teacher, so it has none.")
+                choices.append(
+                    "On validation the teacher did not help, so the student learnt from labels alone."
+                )
         if distilled.head is not None:
             propagation = Propagation(kind="head", gamma=1)
         elif self.name == AUTO:
