@@ -25,7 +25,7 @@ class Sparse:
     def __init__(self, matrix: csr_array, device: torch.device) -> None:
         self.matrix, self.device = matrix, device
         self._unscaled: tuple[Sparse, Tensor] | None = None
-        self.shape: tuple[int, int] = matrix.shape  # pyright: ignore[reportAttributeAccessIssue]
+        self.shape = shape_of(matrix)
         self.offsets = torch.tensor(matrix.indptr, device=device)
         self.columns = torch.tensor(matrix.indices, dtype=self.offsets.dtype, device=device)
         self.values = torch.tensor(matrix.data, dtype=torch.float32, device=device)
@@ -89,13 +89,18 @@ def take(features: Any, rows: np.ndarray) -> Any:
     return features.index_select(0, torch.as_tensor(rows, device=features.device))
 
 
+def shape_of(matrix: Any) -> tuple[int, int]:
+    """SciPy declares a sparse array's shape as optional."""
+    return matrix.shape
+
+
 def features_of(x: np.ndarray | csr_array, device: torch.device) -> Features:
     """`x` in whichever form multiplies faster: sparse, float32, or bfloat16 if it is wide."""
-    dtype = fast_dtype(device) if np.shape(x)[1] >= _WIDE else torch.float32
+    dtype = fast_dtype(device) if shape_of(x)[1] >= _WIDE else torch.float32
     filled = np.count_nonzero(x) if isinstance(x, np.ndarray) else x.nnz
-    if filled <= _DENSE_ABOVE[dtype] * np.prod(x.shape):
+    if filled <= _DENSE_ABOVE[dtype] * np.prod(shape_of(x)):
         return Sparse(csr_array(x), device)
-    dense = np.require(x, np.float32, "CW") if isinstance(x, np.ndarray) else x.toarray()
+    dense = np.require(x, np.float32, ["C", "W"]) if isinstance(x, np.ndarray) else x.toarray()
     return torch.as_tensor(dense, dtype=dtype, device=device)
 
 

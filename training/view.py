@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array, diags_array
 
-from .sparse import Features, Sparse, features_of
+from .sparse import Features, Sparse, features_of, shape_of
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ class View:
 
     def __init__(self, x: np.ndarray | csr_array, adjacency: csr_array, device: torch.device) -> None:
         self.x, self.adjacency, self.device = x, adjacency, device
-        self.size, self.width = np.shape(x)
+        self.size, self.width = shape_of(x)
         self._derived: dict[Hashable, Any] = {}
 
     @cached_property

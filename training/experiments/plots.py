@@ -77,7 +77,9 @@ def _lines(chart: Axes, panel: Panel, dataset: str, rows: list[str], values: dic
     xs = sorted({x for _, x in values})
     for number, row in enumerate(rows):
         places = [place for place, x in enumerate(xs) if (row, x) in values]
-        mean, low, high = ([f(values[row, xs[place]]) for place in places] for f in (np.mean, min, max))
+        mean, low, high = (
+            np.array([f(values[row, xs[place]]) for place in places]) for f in (np.mean, min, max)
+        )
         chart.plot(places, mean, marker=_MARKERS[number % 7], markersize=4, color=f"C{number}", label=row)
         chart.fill_between(places, low, high, color=f"C{number}", alpha=0.12, linewidth=0)
     chart.set_xticks(range(len(xs)), [f"{x:g}" for x in xs], fontsize=8)

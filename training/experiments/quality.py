@@ -8,7 +8,7 @@ import torch
 from scipy.sparse import csr_array, diags_array, triu
 from sklearn.manifold import TSNE
 
-from ...core.propagation import blend
+from ...core.propagation import blend, mix
 from ..gamma import ValidationHop, mean_and_degree
 from ..graph import adjacency_of
 from ..methods import Distilled
@@ -73,7 +73,9 @@ class Score(Measurement):
         if self.hop == "chosen":
             validation = ValidationHop(task)
             return blend(own, mean, degree, validation.choose_gamma(own[task.nodes[validation.rows]]))
-        return blend(own, mean, degree, 1 / (degree + 1) if self.hop == "equal" else self.hop)
+        if self.hop == "equal":
+            return mix(own, mean, 1 / (degree[:, None] + 1))
+        return blend(own, mean, degree, self.hop)
 
 
 @dataclass(frozen=True)

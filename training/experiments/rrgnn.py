@@ -17,7 +17,10 @@ from .trial import Model
 
 
 def _model(dataset: str, **changes: object) -> Model:
-    return Model(citation_setup(dataset), replace(published.rrgnn(dataset), **changes))
+    """On a shorter schedule than in the comparison, since these studies train it hundreds of times."""
+    return Model(
+        citation_setup(dataset), replace(published.rrgnn(dataset), epochs=200, patience=50, **changes)
+    )
 
 
 def _rivals(dataset: str) -> dict[str, TeacherSettings]:
@@ -69,10 +72,10 @@ def ablation(dataset: str) -> Iterator[Cell]:
 
 def sweeps(dataset: str) -> Iterator[Cell]:
     for title, setting, values in (
-        ("Lambda", "pair_loss", (0.01, 1, 10, 100)),
-        ("Rho", "node_dropout", (0.2, 0.3, 0.6, 0.9)),
+        ("Lambda", "pair_loss", (0.01, 10, 100)),
+        ("Rho", "node_dropout", (0.2, 0.3, 0.8)),
         ("Mu", "self_loops", (0.0001, 0.01, 0.1)),
-        ("Alpha", "branches", (1, 2, 3, 5)),
+        ("Alpha", "branches", (2, 3, 5)),
     ):
         panel = sweep(title, f"{title.lower()} ({setting})")
         yield from (Cell(panel, "RRGNN", Score(_model(dataset, **{setting: x})), x) for x in values)
@@ -81,7 +84,7 @@ def sweeps(dataset: str) -> Iterator[Cell]:
 def depth(dataset: str) -> Iterator[Cell]:
     panel = sweep("Depth", "layers")
     for layers in (2, 4, 8, 16, 32, 64, 128):
-        narrow = {"layers": layers, "width": 32, "dropout": 0.5, "epochs": 200, "patience": 40}
+        narrow = {"layers": layers, "width": 32, "dropout": 0.5, "input_dropout": 0.5}
         yield Cell(panel, "With branches", Score(_model(dataset, **narrow)), layers)
         yield Cell(panel, "Without branches", Score(_model(dataset, branches=0, **narrow)), layers)
 

@@ -6,14 +6,16 @@ from pathlib import Path
 from ...core.errors import InputError, brief
 from ..datasets import BENCHMARKS, load_dataset
 from ..graph import Graph
-from . import distillation, graph_mlp, rrgnn
+from . import auto, distillation, graph_mlp, rrgnn
 from .plan import Experiment
 from .results import Results
 from .subjects import Subject
 from .summary import write_summary
 from .trial import Trial
 
-EXPERIMENTS: dict[str, Experiment] = distillation.EXPERIMENTS | graph_mlp.EXPERIMENTS | rrgnn.EXPERIMENTS
+EXPERIMENTS: dict[str, Experiment] = (
+    distillation.EXPERIMENTS | graph_mlp.EXPERIMENTS | rrgnn.EXPERIMENTS | auto.EXPERIMENTS
+)
 
 
 def subject_of(dataset: str, graph: Graph | None = None, directed: bool = False) -> Subject:

@@ -17,6 +17,7 @@ from ...core.errors import OneHopError
 from ..datasets import BENCHMARKS, from_pyg
 from ..graph import Graph, Role
 from ..inputs import Inputs, dense
+from ..sparse import shape_of
 from .protocols import Split, distillation_split, largest_component, planetoid_like_split, supervised_split
 
 Protocol = Literal["transductive", "inductive", "public", "supervised"]
@@ -89,7 +90,7 @@ class Subject:
         elif setup.features == "unit sum":
             x = csr_array(normalize(x, "l1")) if isinstance(x, csr_array) else np.asarray(normalize(x, "l1"))
         if setup.noise:
-            draws = np.random.default_rng(seed).standard_normal(np.shape(x), np.float32)
+            draws = np.random.default_rng(seed).standard_normal(shape_of(x), np.float32)
             x = (1 - setup.noise) * dense(x) + setup.noise * draws
         rescale = setup.features == "rescaled" or not benchmark
         return Problem(x, adjacency, labels, len(graph.classes), split, rescale)

@@ -21,8 +21,8 @@ class GraphMlp(Student):
     width: int = 256
     dropout: float = 0.6
     batch: int = 2000
-    contrast: float = 10.0
-    learning_rate: float = 0.003
+    contrast: float = 30.0
+    learning_rate: float = 0.01
     prior: float = 0.7
     epochs: int = 400
 

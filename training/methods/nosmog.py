@@ -55,6 +55,7 @@ class _Student(nn.Module):
 
     def __init__(self, first: Dense, width: int) -> None:
         super().__init__()
+        assert first.bias is not None
         self.width = width
         self.weight, self.bias = nn.Parameter(first.weight[:width].detach().clone()), first.bias
 

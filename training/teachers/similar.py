@@ -53,7 +53,7 @@ def similar_nodes(view: View, k: int) -> Similar:
     ends = tuple(part[:, few:][linked].cpu().numpy() for part in (nodes, others))
     graph = csr_array((np.ones(len(ends[0]), np.float32), ends), shape=(view.size, view.size))
     return Similar(
-        Sparse(normalize_symmetric(graph.maximum(graph.T)), view.device),
+        Sparse(normalize_symmetric(csr_array(graph.maximum(graph.T))), view.device),
         torch.stack([nodes[:, : 2 * few].flatten(), others[:, : 2 * few].flatten()], 1).cpu().numpy(),
         cosines[:, : 2 * few].flatten(),
     )
