@@ -101,7 +101,7 @@ def test_a_rare_class_is_found_where_the_graph_is_noise(tmp_path):
     assert (report.metric, report.positive_class) == ("pr_auc", "b")
     assert found[fresh.labels == 1].mean() > 0.6
     assert found[fresh.labels == 0].mean() < 0.03
-    assert "from labels alone" in report.choices[0]
+    assert "from labels alone" in report.choices[1]
     assert report.verdict.startswith("The graph did not")
     assert "label replaces" not in report.choices[-1]
 
