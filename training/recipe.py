@@ -19,8 +19,8 @@ AUTO = "auto"
 _FEW_LABELS = 500
 """On fewer, a teacher now and then loses most of a class, so the better of two is kept."""
 _CLEAR_LEAD = 0.05
-_ALIKE = 0.2
-"""How far homophily must be on the way from chance to 1."""
+_UNRELATED, _ALIKE = 0.05, 0.2
+"""Points on homophily's way from chance to 1."""
 _SMALLEST_GAMMA = 0.1
 """With labels as messages, 0 would rule out any class that no neighbor has."""
 
@@ -109,6 +109,8 @@ def _choose_labels(task: Task, distilled: Distilled, x: Any) -> Propagation:
     error = np.sqrt((before.argmax(1) != after.argmax(1)).sum() + 1) / len(before)
     known[task.validation] = task.validation_labels
     observed, by_chance = homophily(task.checking.adjacency, known) or (0, 0)
+    if observed - by_chance <= _UNRELATED * (1 - by_chance):
+        return Propagation(gamma=distilled.gamma)  # A gain on validation could only be luck.
     margin = -2 * error if observed - by_chance > _ALIKE * (1 - by_chance) else error
     if gamma < 1 and hop.score(labelled, gamma) > hop.score(plain, distilled.gamma) + margin:
         return Propagation(gamma=gamma, labels="replace")
