@@ -30,7 +30,9 @@ def train(
     method: Annotated[
         str, typer.Option(help="auto, mlp, glnn, nosmog, adagmlp, dlpmmr or graph-mlp.")
     ] = "auto",
-    teacher: Annotated[str | None, typer.Option(help="sage (the default), gcn, gat or rrgnn.")] = None,
+    teacher: Annotated[
+        str | None, typer.Option(help="sage, gcn, gat, rrgnn, grand or apart. Default: sage; auto chooses.")
+    ] = None,
     adversarial: Annotated[
         float | None,
         typer.Option(min=0, metavar="EPSILON", help="Also train on features nudged this far, such as 0.02."),
@@ -38,6 +40,12 @@ def train(
     contrast: Annotated[
         float | None,
         typer.Option(min=0, metavar="WEIGHT", help="Add Graph-MLP's neighbor-contrastive loss, such as 1."),
+    ] = None,
+    time_budget: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="For fitting the networks. Default: 1200 under auto, else none."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(help="Fixes the split and the training.")] = 0,
     device: Device = "auto",
@@ -83,6 +91,7 @@ def train(
         method=method,
         teacher=teacher,
         settings={key: value for key, value in settings.items() if value is not None},
+        time_budget=time_budget,
         seed=seed,
         device=device,
         baselines=baselines,

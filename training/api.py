@@ -32,6 +32,7 @@ def train(
     method: str = AUTO,
     teacher: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    time_budget: float | None = None,
     seed: int = 0,
     device: str = "auto",
     split: Split | None = None,
@@ -48,6 +49,7 @@ def train(
     dataset: in their place, a benchmark's name, an npz file, a PyG `Data` or a `Graph`. It may come first.
     name: by default the dataset's, or "model".
     settings: changes to the method's own, such as `{"width": 256}`.
+    time_budget: seconds for fitting the networks. By default 1,200 under `auto`, and otherwise no limit.
     split: row numbers, in place of the stratified split.
     baselines: False leaves the plain MLP and the boosted trees out of the report.
     ship_held_out_labels: False publishes only the training labels, to test the bundle from outside.
@@ -58,7 +60,7 @@ def train(
     read = _reader(nodes, edges, dataset, table_options)
     if not isinstance(seed, int) or not 0 <= seed < 2**31:
         raise InputError(f"seed: found {brief(seed)}, expected a whole number from 0 to {2**31 - 1}")
-    recipe = Recipe.of(method, teacher, settings or {})
+    recipe = Recipe.of(method, teacher, settings or {}, time_budget)
     run = Run(recipe, seed, _training_device(device), baselines, ship_held_out_labels, log)
     onnxruntime()  # A missing one is reported now, not after training.
     torch.set_num_threads(min(torch.get_num_threads(), usable_cpus()))

@@ -41,7 +41,8 @@ def export_student(folder: Path, distilled: Distilled, graph: Graph, inputs: Inp
     if distilled.head is not None:
         degree = np.diff(graph.adjacency.indptr)[rows, None].astype(np.float32)
         degree[::8] = 0
-        mean = (message.roll(1, 0) + message.roll(2, 0)).numpy() / 2 * (degree > 0)
+        cached = distilled.with_labels(message.numpy(), rows)
+        mean = (np.roll(cached, 1, 0) + np.roll(cached, 2, 0)) / 2 * (degree > 0)
         given = {"own": own.numpy(), "mean": mean, "degree": degree}
         with torch.no_grad():
             probabilities = distilled.head(*map(torch.tensor, given.values()))

@@ -70,7 +70,7 @@ def build_bundle(folder: Path, graph: Graph, split: Split, run: Run) -> tuple[Re
     task = Task(
         inputs.x, graph.adjacency, graph.labels, split.train, split.validation, hidden, run.device, classes
     )
-    fitted = run.recipe.fit(task, inputs.x, run.seed, run.log is not None)
+    fitted = run.recipe.fit(task, run.seed, run.log is not None)
     distilled = fitted.distilled
     run.say(*fitted.choices, "Exporting to ONNX, and measuring the exported model.")
     export_student(folder, distilled, graph, inputs)

@@ -22,6 +22,7 @@ def test_two_tables_become_a_model_that_takes_raw_columns(tmp_path):
     pl.DataFrame({"from": ends[0], "to": ends[1]}).write_csv(tmp_path / "edges.csv")
     files = ["--nodes", tmp_path / "nodes.csv", "--edges", tmp_path / "edges.csv", "--models", tmp_path]
     options = ["--label", "kind", "--name", "shop", "--ignore", "noise", "--adversarial", "0.01"]
+    options += ["--method", "dlpmmr"]
     result = CliRunner().invoke(app, ["train", *map(str, files), *options], catch_exceptions=False)
     for text in ("'[red]toys' 100", "Homophily", "Teacher", "Served", "ROC-AUC", "The graph", "report.html"):
         assert text in result.stdout

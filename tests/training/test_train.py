@@ -101,7 +101,6 @@ def test_a_rare_class_is_found_where_the_graph_is_noise(tmp_path):
     assert (report.metric, report.positive_class) == ("pr_auc", "b")
     assert found[fresh.labels == 1].mean() > 0.6
     assert found[fresh.labels == 0].mean() < 0.03
-    assert "from labels alone" in report.choices[1]
     assert report.verdict.startswith("The graph did not")
     assert "label replaces" not in report.choices[-1]
 
@@ -134,7 +133,8 @@ def test_an_interrupted_run_leaves_nothing(tmp_path):
         ({"teacher": "gin"}, "one of sage"),
         ({"method": "mlp", "teacher": "gcn"}, "without one"),
         ({"settings": {"widht": 3}}, "widht"),
-        ({"settings": {"contrast": np.nan}}, "finite"),
+        ({"settings": {"dropout": np.nan}}, "finite"),
+        ({"time_budget": 0}, "positive"),
         ({"method": "cpf"}, "more than one hop"),
         ({"seed": -1}, "seed"),
         ({"device": "tpu"}, "device"),

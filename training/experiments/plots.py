@@ -18,6 +18,8 @@ METRICS = {
     "unseen": "Accuracy on hidden nodes, %",
     "unseen_f1": "Macro-F1 on hidden nodes, %",
     "production": "Accuracy on 80% seen and 20% hidden nodes, %",
+    "no_edges": "Accuracy with no edges, %",
+    "quality": "Accuracy, or ROC-AUC for two classes, %",
     "graph_ms": "Answering for every node, ms",
     "node_ms": "Answering for one node, ms",
     "epoch_ms": "One epoch, ms",

@@ -5,6 +5,7 @@ the margin is wide, since validation is then mostly noise.
 """
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -45,72 +46,75 @@ class _Entrant:
         return (self.merit - other.merit) * len(self.answers) / np.sqrt(disagreements + 1)
 
     def __str__(self) -> str:
-        return f"{self.title} ({self.merit:.1%})"
+        return f"{self.title} ({self.merit:.3f})"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(Method):
     seconds: float = 1200
-    """For all four networks together."""
-    smooth: TeacherSettings | None = field(default_factory=Grand)
-    apart: TeacherSettings | None = field(default_factory=Apart)
-    blended: Method | None = field(default_factory=Blended)
-    hop: Method | None = field(default_factory=Hop)
+    """For all the networks together."""
+    teachers: tuple[TeacherSettings, ...] = (Grand(), Apart())
+    """One, or the favourite and its rival."""
+    blended: Method = field(default_factory=Blended)
+    hop: Method = field(default_factory=Hop)
 
     @property
     def needs_teacher(self) -> bool:
         """It trains its own."""
         return False
 
+    def taught_by(self, teacher: TeacherSettings) -> "Auto":
+        return replace(self, teachers=(teacher,))
+
     def fit(self, task: Task, teacher: Teacher | None, title: str | None = None) -> Distilled:
         run = _Run(task, self.seconds, title is not None)
-        teacher, smooth = run.choose_teacher(self.smooth, self.apart)
-        blended, hop = self.blended, self.hop
-        if blended and smooth and run.few_labels:
-            hop = None
+        teacher = run.choose_teacher(self.teachers)
+        blend, head = ("a blend", self.blended), ("a learned head", self.hop)
+        smooth = isinstance(teacher.settings, Grand)
+        if smooth and run.few_labels:
             run.choices.append("With so few labels, a blend is safer than a learned head.")
-        student = run.choose_student(teacher, blended, hop, smooth)
+            student = run.choose_student(teacher, [blend], 0)
+        elif smooth or run.alike:  # A blend is faster, and easier to explain.
+            student = run.choose_student(teacher, [blend, head], 1.5)
+        else:
+            student = run.choose_student(teacher, [head, blend], 0.5)
         return replace(student, teacher=teacher, choices=(*run.choices, *run.shortened()))
 
 
 class _Run:
     def __init__(self, task: Task, seconds: float, progress: bool) -> None:
-        self.task, self.progress, self.choices = task, progress, []
+        self.task, self.progress = task, progress
+        self.choices: list[str] = []
         self.few_labels = len(task.train) < _FEW_LABELS_A_CLASS * task.classes
-        self._margin = 2.0 if self.few_labels else 0.5
+        known = np.full(len(task.nodes), -1)
+        known[task.train], known[task.validation] = task.train_labels.cpu().numpy(), task.validation_labels
+        observed, by_chance = homophily(task.checking.adjacency, known) or (0, 0)
+        self.alike = observed - by_chance > _ALIKE * (1 - by_chance)
         self._budget, self._end, self._cut = seconds, time.perf_counter() + seconds, False
         self._hop = ValidationHop(task)
 
-    def choose_teacher(
-        self, smooth: TeacherSettings | None, apart: TeacherSettings | None
-    ) -> tuple[Teacher, bool]:
-        """The better teacher, and whether it is the one that takes linked nodes to be alike."""
-        kinds = [kind for kind in (smooth, apart) if kind]
+    def choose_teacher(self, kinds: Sequence[TeacherSettings]) -> Teacher:
         teachers, entrants = [], []
         for at, kind in enumerate(kinds):
-            name = type(kind).__name__.lower()
             timed = self._timed(kind, 1 / (len(kinds) - at + 2))
-            teachers.append(timed.fit(self.task, f"Teacher {name}" if self.progress else None))
-            self._note_time(timed, teachers[-1].fit.seconds)
-            entrants.append(self._entrant(name, validation_answers(teachers[-1].network, self.task)))
-        winner = self._winner("teacher", entrants)
-        return teachers[winner], kinds[winner] is smooth
+            teacher = timed.fit(self.task, f"Teacher {kind.name}" if self.progress else None)
+            self._note_time(timed, teacher.fit.seconds)
+            teachers.append(replace(teacher, settings=kind))
+            entrants.append(self._entrant(kind.name, validation_answers(teacher.network, self.task)))
+        return teachers[self._winner("teacher", entrants, 2 if self.few_labels else 0)]
 
     def choose_student(
-        self, teacher: Teacher, blended: Method | None, hop: Method | None, smooth: bool
+        self, teacher: Teacher, kinds: Sequence[tuple[str, Method]], margin: float
     ) -> Distilled:
-        """The favourite is the student that thinks as its teacher does."""
-        kinds = [kind for kind in ((blended, hop) if smooth else (hop, blended)) if kind]
         students, entrants = [], []
-        for at, kind in enumerate(kinds):
-            name = "a learned head" if kind is hop else "a blend"
+        for at, (name, kind) in enumerate(kinds):
             timed = self._timed(kind, 1 / (len(kinds) - at))
             student = timed.fit(self.task, teacher, f"Student, {name}" if self.progress else None)
             self._note_time(timed, student.fit.seconds)
             states = student.states(self.task.checking.x[self._hop.rows] / self.task.gain)
-            students.append(student if student.head else self._tune_blend(student, states))
+            students.append(self._tune_blend(student, states) if student.head is None else student)
             entrants.append(self._entrant(name, self._answers(students[-1], states)))
-        return students[self._winner("student", entrants)]
+        return students[self._winner("student", entrants, margin)]
 
     def shortened(self) -> list[str]:
         sentence = f"The time budget of {self._budget:g} s cut training short; more may give a better model."
@@ -129,12 +133,8 @@ class _Run:
         )
         messages = labelled.with_labels(states[1], task.nodes[hop.rows])
         labelled = replace(labelled, gamma=max(hop.choose_gamma(messages), _SMALLEST_GAMMA))
-        known = np.full(len(task.nodes), -1)
-        known[task.train], known[task.validation] = task.train_labels.cpu().numpy(), task.validation_labels
-        observed, by_chance = homophily(task.checking.adjacency, known) or (0, 0)
-        alike = observed - by_chance > _ALIKE * (1 - by_chance)
         without, using = (self._entrant("", self._answers(each, states)) for each in (plain, labelled))
-        return labelled if labelled.gamma < 1 and using.lead(without) > (-2 if alike else 1) else plain
+        return labelled if labelled.gamma < 1 and using.lead(without) > (-2 if self.alike else 1) else plain
 
     def _answers(self, student: Distilled, states: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         own, messages = states
@@ -149,13 +149,17 @@ class _Run:
             merit = (merit + float(roc_auc_score(labels, answers[:, 1]))) / 2
         return _Entrant(title, answers, merit)
 
-    def _winner(self, role: str, entrants: list[_Entrant]) -> int:
+    def _winner(self, role: str, entrants: list[_Entrant], margin: float) -> int:
         """The first entrant is the favourite."""
         if len(entrants) == 1:
             return 0
         lead = entrants[1].lead(entrants[0])
-        winner = int(lead > self._margin)
-        verdict = "scored above" if winner or lead < 0 else "is the safer choice, and was not clearly below"
+        winner = int(lead > margin)
+        verdict = (
+            "scored above"
+            if winner or lead < 0
+            else "is the safer choice here, and did not score clearly below"
+        )
         self.choices.append(f"The {role}: {entrants[winner]} {verdict} {entrants[1 - winner]} on validation.")
         return winner
 

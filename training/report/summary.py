@@ -61,7 +61,6 @@ def summarize(graph: Graph, split: Split) -> Summary:
         graph.classes[label] for label in np.setdiff1d(np.arange(classes), graph.labels[split.train])
     ]
     # `lines` gives these two for any graph, not only for tables.
-    notes = [note for note in graph.notes if not note.startswith(("Classes in ", "Homophily"))]
     return Summary(
         nodes=len(degrees),
         edges=graph.adjacency.nnz // (1 if graph.directed else 2),
@@ -73,5 +72,6 @@ def summarize(graph: Graph, split: Split) -> Summary:
         homophily=observed,
         chance_homophily=chance,
         split=split.sizes(),
-        notes=notes + [f"No training node is of the classes {brief(untrained, 200)}."] * bool(untrained),
+        notes=graph.notes
+        + [f"No training node is of the classes {brief(untrained, 200)}."] * bool(untrained),
     )

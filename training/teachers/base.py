@@ -36,6 +36,10 @@ class TeacherSettings(Schedule):
     grows from nothing over the first epochs, when it would lock in guesses and could lose a whole class.
     """
 
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
     def network(self, inputs: int, classes: int) -> nn.Module:
         raise NotImplementedError
 
@@ -67,7 +71,7 @@ class TeacherSettings(Schedule):
         def score() -> float:
             return selection_score(validation_answers(network, task), task.validation_labels)
 
-        return Teacher(network, task, fit(network, losses, score, self.given(len(task.train)), title))
+        return Teacher(self, network, task, fit(network, losses, score, self.given(len(task.train)), title))
 
 
 @torch.no_grad()
@@ -79,6 +83,7 @@ def validation_answers(network: nn.Module, task: Task) -> np.ndarray:
 class Teacher:
     """A trained GNN."""
 
+    settings: TeacherSettings
     network: nn.Module
     task: Task
     fit: Fit

@@ -41,16 +41,18 @@ class Grand(TeacherSettings):
     node_dropout: float = 0.5
     hops: int = 8
     consistency: float = 1.0
+    """Here it fades only to a third as labels accumulate."""
 
     def network(self, inputs: int, classes: int) -> nn.Module:
         return _Network(self, inputs, classes)
 
     def fit(self, task: Task, title: str | None = None) -> Teacher:
         network = self.network(task.fitting.width, task.classes).to(task.device)
+        strength = self.consistency * max(1 / 3, 1 - 5 * len(task.train) / task.fitting.size)
         epochs = count()
 
         def losses() -> Iterator[Tensor]:
-            pull = self.consistency * min(1, next(epochs) / _WARM_UP)
+            pull = strength * min(1, next(epochs) / _WARM_UP)
             with torch.no_grad():
                 sharpened = _by_class(2 * network.eval()(task.fitting)[1])
             for _ in range(_STEPS):
@@ -61,7 +63,7 @@ class Grand(TeacherSettings):
         def score() -> float:
             return selection_score(validation_answers(network, task), task.validation_labels)
 
-        return Teacher(network, task, fit(network, losses, score, self.given(len(task.train)), title))
+        return Teacher(self, network, task, fit(network, losses, score, self.given(len(task.train)), title))
 
 
 class _Network(nn.Module):
