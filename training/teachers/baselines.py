@@ -64,6 +64,15 @@ class _Gcn2(GCN2Conv):
 class Gcn2(_Baseline):
     """GCNII (Chen et al., 2020): an initial residual and identity mapping in each layer."""
 
+    dropout: float = 0.6
+    input_dropout: float = 0.6
+    layer_decay: float = 0.01
+    """More weight decay, for the graph layers alone."""
+
+    def penalty(self, network: nn.Module, view: View, embedding: Tensor) -> Tensor | float:
+        assert isinstance(network, _Network)
+        return self.layer_decay / 2 * sum(p.square().sum() for p in network.layers.parameters())
+
     def network(self, inputs: int, classes: int) -> nn.Module:
         layers = (_Gcn2(self.width, 0.1, 0.5, m + 1, normalize=False) for m in range(self.layers))
         return _Network(self, inputs, classes, *layers)
@@ -100,7 +109,7 @@ class _Arma(ARMAConv):
 class Arma(_Baseline):
     """Bianchi et al., 2021: ARMA filters, each of two stacks and two steps."""
 
-    width: int = 32
+    input_dropout: float = 0.75
 
     def network(self, inputs: int, classes: int) -> nn.Module:
         layers = (_Arma(self.width, self.width, 2, 2, shared_weights=True) for _ in range(self.layers // 2))
