@@ -32,20 +32,20 @@ class Bundle:
         self.path = path
         self.name = path.absolute().parent.name
         self.version = int(path.name) if path.name.isdecimal() else 0
-        self.manifest = self._read_manifest()
+        self.manifest = read_manifest(path)
         self.unverified: list[str] = []
         for name, record in self.manifest.files.items():
-            size = self._existing(name).stat().st_size
+            size = _existing(path, name).stat().st_size
             if size != record.size:
                 raise BundleError(f"{path / name} has {size} bytes, expected {record.size}. Copy it again.")
             if size > _SMALL_FILE and name.endswith(".npy"):
                 self.unverified.append(name)
             else:
-                self._verify(name, record.sha256)
+                _verify(path, name, record.sha256)
 
     def verify_large(self) -> None:
         for name in self.unverified:
-            self._verify(name, self.manifest.files[name].sha256)
+            _verify(self.path, name, self.manifest.files[name].sha256)
         self.unverified = []
 
     def has(self, name: str) -> bool:
@@ -61,28 +61,34 @@ class Bundle:
     def id_index(self) -> IdIndex:
         return IdIndex(self.strings("ids"), self.array("index.starts"), self.array("index.rows"))
 
-    def _read_manifest(self) -> Manifest:
-        path = self._existing(MANIFEST)
-        try:
-            fields = orjson.loads(path.read_bytes())
-            if isinstance(fields, dict) and fields.get("format") != FORMAT:
-                raise BundleError(
-                    f"{path} is of format {fields.get('format')}, and this OneHop reads format {FORMAT}. "
-                    "Upgrade OneHop."
-                )
-            self._verify(MANIFEST, self._existing(MANIFEST_SUM).read_text(errors="replace").strip())
-            return Manifest.model_validate(fields)
-        except (orjson.JSONDecodeError, ValidationError) as error:
-            raise BundleError(f"{path} is not a valid manifest: {error}") from error
 
-    def _existing(self, name: str) -> Path:
-        if not (self.path / name).is_file():
-            raise BundleError(f"{self.path / name} is missing. Copy the whole bundle folder.")
-        return self.path / name
-
-    def _verify(self, name: str, expected: str) -> None:
-        if sha256(self._existing(name)) != expected:
-            source = MANIFEST_SUM if name == MANIFEST else MANIFEST
+def read_manifest(folder: Path) -> Manifest:
+    path = _existing(folder, MANIFEST)
+    try:
+        fields = orjson.loads(path.read_bytes())
+        if isinstance(fields, dict) and fields.get("format") != FORMAT:
             raise BundleError(
-                f"{self.path / name} does not match its checksum in {source}. Copy the bundle again."
+                f"{path} is of format {fields.get('format')}, and this OneHop reads format {FORMAT}. "
+                "Upgrade OneHop."
             )
+        _verify(folder, MANIFEST, _existing(folder, MANIFEST_SUM).read_text(errors="replace").strip())
+        return Manifest.model_validate(fields)
+    except (orjson.JSONDecodeError, ValidationError) as error:
+        raise BundleError(f"{path} is not a valid manifest: {error}") from error
+
+
+def _existing(folder: Path, name: str) -> Path:
+    if not (folder / name).is_file():
+        raise BundleError(f"{folder / name} is missing. Copy the whole bundle folder.")
+    return folder / name
+
+
+def _verify(folder: Path, name: str, expected: str) -> None:
+    if sha256(_existing(folder, name)) != expected:
+        source = MANIFEST_SUM if name == MANIFEST else MANIFEST
+        raise BundleError(f"{folder / name} does not match its checksum in {source}. Copy the bundle again.")
+
+
+def identity(folder: Path) -> str:
+    """Tells a bundle from another that later takes its version number."""
+    return sha256(folder / MANIFEST) if (folder / MANIFEST).is_file() else ""

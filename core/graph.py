@@ -100,6 +100,11 @@ class CachedGraph:
             return rows[usable], None if weights is None else weights[usable]
         return rows, weights
 
+    def degree(self, node_id: str) -> int:
+        with self.lock:
+            row = self.find(node_id)
+            return 0 if row is None else len(self.incoming[row][0])
+
     def node(self, row: int) -> StoredNode:
         return StoredNode(self.id_of(row), self.features_of(row), self.label_of(row))
 

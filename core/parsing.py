@@ -23,10 +23,14 @@ def parse_request(body: bytes, limits: Limits) -> dict[str, Any]:
     return check_request(load_with_arrays(body, limits), limits)
 
 
+def check_keys(text: bytes) -> None:
+    if len(text) > MAX_KEYS:
+        check_count("keys and lists", sum(map(text.count, (b'":', b"[", b"{"))), MAX_KEYS)
+
+
 def load_json(body: bytes) -> Any:
     """NaN and Infinity are read, so that validation can name the field that holds them."""
-    if len(body) > MAX_KEYS:
-        check_count("keys and lists", sum(map(body.count, (b'":', b"[", b"{"))), MAX_KEYS)
+    check_keys(body)
     try:
         return from_json(body, cache_strings="keys")
     except ValueError as error:

@@ -1,6 +1,7 @@
 """A bundle, ready to answer."""
 
 import os
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ from .scoring import Scorer, Scores
 from .stamp import Stamp
 from .student import Student
 from .updates import Updater
+
+_NO_LIMITS = Limits(sys.maxsize, sys.maxsize)
 
 
 class Predictor:
@@ -58,8 +61,8 @@ class Predictor:
         return self.answer(checked, scores)
 
     def score(self, nodes: Sequence[Node], gamma: float | None = None) -> Scores:
-        """Probabilities as an array, for any number of well-formed nodes."""
-        scores = self.begin({"nodes": nodes, "gamma": gamma})
+        """Probabilities as an array, for any number of nodes."""
+        scores = self.begin(check_request({"nodes": list(nodes), "gamma": gamma}, _NO_LIMITS))
         self.run([scores])
         if scores.error:
             raise scores.error

@@ -93,11 +93,11 @@ class Updater:
                 raise InputError(f"add_edges[{at}]: found {brief([a, b])}, which this update also removes")
             if a != b:
                 added.append((a, b, weight))
-        # Removing what is not there succeeds, so that a retry is safe, but leaves nothing in the log.
+        # Even what is not there is removed: another version of the model may hold it.
         entry: Any = {
             "directed": graph.directed,
-            "remove_edges": [edge for edge in dropped if self._has_edge(*edge)],
-            "remove_nodes": sorted(name for name in removed if graph.find(name) is not None),
+            "remove_edges": list(dropped),
+            "remove_nodes": sorted(removed),
             "nodes": nodes,
             "add_edges": added,
         }
@@ -113,10 +113,6 @@ class Updater:
             rows = sorted(stale)
             for start in range(0, len(rows), _REFRESHED_AT_ONCE):
                 self._refresh(rows[start : start + _REFRESHED_AT_ONCE])
-
-    def _has_edge(self, a: str, b: str) -> bool:
-        source, target = self._graph.find(a), self._graph.find(b)
-        return source is not None and target is not None and self._graph.incoming.weight(target, source) > 0
 
     def _prepare_nodes(self, nodes: Iterable[Mapping[str, Any]], removed: set[str]) -> list[NodeEntry]:
         entries: dict[str, NodeEntry] = {}

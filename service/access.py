@@ -39,7 +39,7 @@ class Access:
         )
 
     def refusal(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> Refusal | None:
-        if path in PROBES:
+        if path in PROBES and method != "POST":
             return None
         return (
             self._check_key(method, path, headers)
@@ -53,7 +53,7 @@ class Access:
         if not (key and (writer or reader) and scheme.lower() == b"bearer"):
             return (
                 None
-                if path in _DOCS
+                if path in _DOCS and method != "POST"
                 else Refusal(401, "Authorization: expected `Bearer KEY` with a valid key")
             )
         if not writer and method == "POST" and path != "/predict" and not path.startswith("/v2/"):

@@ -18,6 +18,7 @@ from .registry import Registry
 
 SMALL_BODY = 128 << 10
 _SMALL_BATCH = 256
+_SMALL_NEIGHBORHOODS = 50_000
 _LARGE_QUEUE = 32
 
 T = TypeVar("T")
@@ -42,6 +43,10 @@ class Desk:
         """Have `finish` called at the end of this turn of the loop. False if the request needs a thread."""
         if len(request.get("nodes", ())) > _SMALL_BATCH or not (model := self._registry.find(request)):
             return False
+        if len(request.get("nodes", ())) > 8 or request.get("explain"):
+            ids = (str(node["id"]) for node in request.get("nodes", [request]) if "id" in node)
+            if sum(map(model.predictor.graph.degree, ids)) > _SMALL_NEIGHBORHOODS:
+                return False
         scores = model.predictor.begin(request)
         if not self._queued:
             self.loop.call_soon(self.flush)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from ..core.contract import Limits, check_count, check_request
 from ..core.errors import InputError, NotFoundError, brief
-from ..core.parsing import load_json
+from ..core.parsing import check_keys, load_json
 from ..core.predictor import Predictor
 from ..core.repository import versions
 from ..core.scoring import Scores
@@ -151,7 +151,9 @@ def _nodes(given: dict[str, Values], limits: Limits) -> list[dict[str, Any]]:
     if "features" in given:
         fields["features"] = list(given["features"])
     if "columns" in given:
-        fields["features"] = [load_json(str(text).encode()) for text in _texts(given["columns"])]
+        rows = [str(text).encode() for text in _texts(given["columns"])]
+        check_keys(b"".join(rows))
+        fields["features"] = list(map(load_json, rows))
     if "id" in given:
         fields["id"] = [None if text == "" else text for text in _texts(given["id"])]
     if given.keys() & {"neighbors", "neighbor_counts", "neighbor_weights"}:

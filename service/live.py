@@ -28,9 +28,6 @@ class LiveModel:
             return
         if (included := predictor.manifest.includes) and included.log == log.id:
             self.graph_version = included.graph_version
-            if self.graph_version > log.head():
-                # The log came back from an older backup. This bundle would skip its next numbers.
-                log.append([b"{}"], self.graph_version)
         predictor.updater.apply(self._replay(folder, log))
         predictor.stamp = Stamp(log=log.id, graph_version=self.graph_version)
 

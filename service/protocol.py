@@ -9,6 +9,7 @@ import asyncio
 from time import monotonic, perf_counter
 from typing import Any
 
+import httptools
 import orjson
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
@@ -34,7 +35,7 @@ class Protocol(HttpToolsProtocol):
         self._body: list[bytes] | None = None  # Not None while the shortcut is reading a request.
         self._began = self._last_drained = perf_counter()
         self._queued_at: float | None = None  # When the request that awaits its answer began.
-        self._receiving = False
+        self._receiving = self._upgrading = False
         self._head_bytes = 0
         self._watch: asyncio.TimerHandle | None = None
 
@@ -50,7 +51,9 @@ class Protocol(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        while data:
+            data = self._parse(data)
         if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("The request's headers are too large.")
 
@@ -62,7 +65,9 @@ class Protocol(HttpToolsProtocol):
         self._head_bytes = 0
         if self._queued_at is not None:
             self._worker.desk.flush()  # Pipelined answers must keep their order.
-        if self.url == b"/predict" and self._suits_shortcut():
+        if self._parser().should_upgrade():
+            self._upgrading = True
+        elif self.url == b"/predict" and self._suits_shortcut():
             self._body = []
         else:
             self._hand_to_app()
@@ -75,6 +80,8 @@ class Protocol(HttpToolsProtocol):
             self._body.append(body)
 
     def on_message_complete(self) -> None:
+        if self._upgrading:
+            return
         self._receiving, self._head_bytes = False, 0
         if self._body is not None:
             body, self._body = b"".join(self._body), None
@@ -95,12 +102,38 @@ class Protocol(HttpToolsProtocol):
         else:
             super().shutdown()
 
+    def _parser(self) -> Any:
+        return self.parser
+
+    def _parse(self, data: bytes) -> bytes:
+        """Returns what is left to parse.
+
+        Java's client offers HTTP/2 by default, and the parser then skips the body. Such a request is read
+        again without the offer.
+        """
+        try:
+            self._parser().feed_data(data)
+            return b""
+        except httptools.HttpParserUpgrade as upgrade:
+            if (method := self._parser().get_method()) != b"CONNECT":
+                self.parser, self._upgrading = httptools.HttpRequestParser(self), False
+                lines = [b"%b: %b\r\n" % header for header in self.headers if header[0] != b"upgrade"]
+                return b"%b %b HTTP/1.1\r\n%b\r\n%b" % (
+                    method,
+                    self.url,
+                    b"".join(lines),
+                    data[upgrade.args[0] :],
+                )
+        except httptools.HttpParserError:
+            pass
+        self.send_400_response("Invalid HTTP request received.")
+        return b""
+
     def _app_is_busy(self) -> bool:
         return self.cycle is not None and not self.cycle.response_complete
 
     def _suits_shortcut(self) -> bool:
-        headers = dict(self.headers)
-        parser: Any = self.parser
+        headers, parser = dict(self.headers), self._parser()
         return (
             0 < int(headers.get(b"content-length", 0)) <= self._small
             and b"content-encoding" not in headers

@@ -9,7 +9,7 @@ from typing import Any
 from ..core.device import choose_device, wheel_conflict
 from ..core.errors import BundleError, NotFoundError, UnavailableError
 from ..core.predictor import check_graph_version
-from ..core.repository import find_models
+from ..core.repository import EXAMPLE, find_models
 from .events import note, warn
 from .live import LiveModel
 from .log import SQLiteLog
@@ -46,6 +46,8 @@ class Registry:
         with self._lock:
             slots = {}
             for name, model in find_models(self._settings.models).items():
+                if name == EXAMPLE and self.writers.keys() - {EXAMPLE}:
+                    continue  # It must not answer, or take writes, for a model that has gone missing.
                 slot = self.slots.get(name)
                 if slot is None or slot.model != model:
                     folder = self._settings.state / name
@@ -73,6 +75,8 @@ class Registry:
         if name is None and len(slots) == 1:
             (slot,) = slots.values()
             return slot
+        if not slots:
+            raise UnavailableError("the model repository is empty")
         return slots[pick_name(list(slots), name)]
 
     def find(self, request: Mapping[str, Any], load: bool = False) -> LiveModel | None:

@@ -19,8 +19,8 @@ class Selection(BaseModel, frozen=True):
     pinned: bool = False
     earlier: list[int] = []
     """The versions that served before, oldest first."""
-    passed_over: list[int] = []
-    """Newer versions that the operator chose against. They serve only if promoted."""
+    passed_over: dict[int, str] = {}
+    """Newer versions that the operator chose against, with their identities. They serve only if promoted."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -42,7 +42,7 @@ class Selection(BaseModel, frozen=True):
             replace_file(folder / _FILE, [new.model_dump_json().encode()])
         return True
 
-    def followed_by(self, version: int, passed_over: list[int], pinned: bool = False) -> "Selection":
+    def followed_by(self, version: int, passed_over: dict[int, str], pinned: bool = False) -> "Selection":
         earlier = [other for other in (*self.earlier, self.version) if other and other != version]
         return Selection(version=version, pinned=pinned, earlier=earlier[-20:], passed_over=passed_over)
 

@@ -5,10 +5,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.bundle import Bundle
+from ..core.bundle import Bundle, identity, read_manifest
 from ..core.contract import Limits
 from ..core.cpus import usable_cpus
 from ..core.errors import BundleError, DeviceError, NotFoundError, OneHopError, UnavailableError, brief
+from ..core.manifest import Manifest
 from ..core.predictor import Predictor
 from ..core.repository import versions
 from .events import note, warn
@@ -40,11 +41,17 @@ class Slot:
         """Switch to the version that should serve now, once it is checked, warm and up to date."""
         with self._lock:
             selection, available = Selection.read(self.folder), versions(self.model)
+            if self.active is None:
+                for version in available:
+                    with suppress(BundleError, OSError):
+                        self._pass_stamp(read_manifest(self.model / str(version)))
             held: dict[int, str] = {}
             chosen = self._choose(selection, available, held)
             version = chosen.predictor.version if chosen else None
             if record and version and version != selection.version and not selection.pinned:
-                passed_over = [other for other in selection.passed_over if other in available]
+                passed_over = {
+                    other: key for other, key in selection.passed_over.items() if other in available
+                }
                 new = selection.followed_by(version, passed_over)
                 with suppress(OSError):  # A full disk must not stop reads; the next refresh tries again.
                     if not selection.replace_with(new, self.folder) and self.active:
@@ -69,6 +76,7 @@ class Slot:
                 if self.active or model:
                     bundle.verify_large()
                 model = LiveModel(self._predictor(bundle), self.folder, self.log)
+                model.catch_up()  # The replay may have taken so long that the log was trimmed past it.
             except (BundleError, DeviceError) as error:
                 self._opened[version] = self._opened[version][0], str(error)
                 raise BundleError(str(error)) from error
@@ -114,7 +122,9 @@ class Slot:
         for other in reversed(available):
             if other <= incumbent.predictor.version:
                 break
-            if other in selection.passed_over:
+            if other in selection.passed_over and selection.passed_over[other] == identity(
+                self.model / str(other)
+            ):
                 held[other] = f"waiting for `onehop promote {self.name} {other}`: an older one was chosen"
             elif newer := attempt(other, incumbent):
                 return newer
@@ -147,7 +157,14 @@ class Slot:
         bundle = self._opened[version][1]
         if isinstance(bundle, str):
             raise BundleError(bundle)
+        self._pass_stamp(bundle.manifest)
         return bundle
+
+    def _pass_stamp(self, manifest: Manifest) -> None:
+        """A log restored from an older backup must not give new writes numbers that a bundle would skip."""
+        stamp, log = manifest.includes, self.log
+        if stamp and log and stamp.log == log.id and stamp.graph_version > log.head():
+            log.append([b"{}"], stamp.graph_version)
 
     def _predictor(self, bundle: Bundle) -> Predictor:
         settings = self._settings

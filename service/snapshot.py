@@ -19,7 +19,7 @@ from .log import LOG_FORMAT, UpdateLog
 SNAPSHOT_FILE = "snapshot.jsonl"
 
 Change = tuple[int, Entry, int | None]
-"""The last item is the version at which the node or edge first appeared, where compaction knows it."""
+"""The last item is the version at which the node or edge first appeared, or None if an export may hold it."""
 
 
 def write_snapshot(folder: Path, log_id: str, through: int, changes: list[Change]) -> None:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Literal
 
-from ..core.bundle import Bundle
+from ..core.bundle import Bundle, identity
 from ..core.errors import InputError, NotFoundError, UnavailableError, brief
 from ..core.predictor import Predictor
 from ..core.repository import find_models, versions
@@ -65,6 +65,11 @@ def open_current(
             slot.refresh(record=False)
         model = slot.serving() if version is None else slot.load(version)
         model.predictor.bundle.verify_large()
+        if exporting and (unfit := len(model.predictor.updater.unfit)):
+            raise InputError(
+                f"live writes to {unfit:,} nodes do not fit version {model.predictor.version}, and an export "
+                "would lose them. Write those nodes again, or export a --version that they fit."
+            )
         if exporting and slot.log:
             slot.log.mark_exported(model.graph_version)
         return model.predictor
@@ -91,8 +96,14 @@ def select(model: Path, folder: Path, action: Action, version: int | None = None
             raise NotFoundError(f"version: found {brief(version)}, expected one of {available}")
         Bundle(model / str(version)).verify_large()
         newer = [other for other in available if other > version]
-        passed_over = [other for other in newer if action != "pin" or other in current.passed_over]
+        passed_over = {other: identity(model / str(other)) for other in newer}
+        if action == "pin":  # Lifting a pin lets newer versions take over, unless they were rolled back.
+            passed_over = current.passed_over
         new = current.followed_by(version, passed_over, action == "pin")
-    if not current.replace_with(new, folder):
+    try:
+        recorded = current.replace_with(new, folder)
+    except OSError as error:
+        raise UnavailableError(f"the choice could not be recorded: {error}") from error
+    if not recorded:
         raise UnavailableError("the serving version changed meanwhile; try again")
     return new

@@ -228,3 +228,5 @@ def test_calibration_differs_with_and_without_neighbors(tmp_path):
 def test_score_gives_an_array(predictor):
     scores = predictor.score([Node(id="a"), Node(features=np.zeros(2, np.float32), neighbors=["a"])])
     assert scores.probabilities[:, 0] == approx([0.6, 0.7])
+    with pytest.raises(InputError, match="gamma"):
+        predictor.score([Node(id="a")], gamma=5)

@@ -32,7 +32,7 @@ def test_each_key_opens_its_own_routes(root):
 
 def test_one_key_locks_everything(root):
     with serving(root, read_key="reader") as server:
-        assert server.update().status_code == 401
+        assert (server.update().status_code, server.post("/health/live", json={}).status_code) == (401, 401)
         assert server.post("/graph/updates", json={}, headers=bearer("reader")).status_code == 403
 
 

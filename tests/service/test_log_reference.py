@@ -102,9 +102,9 @@ class LiveGraph(RuleBasedStateMachine):
         bundle = self.bundles[-1 - back % len(self.bundles)]
         self.model = LiveModel(Predictor(bundle, threads=1), self.folder, self.log)
 
-    @rule(back=st.integers(0, 2))
-    def compact_and_restart(self, back):
-        compact(self.folder, self.log, self.models / "tiny")
+    @rule(back=st.integers(0, 2), remembered=st.sampled_from([0, 0, 2]))
+    def compact_and_restart(self, back, remembered=0):
+        compact(self.folder, self.log, self.models / "tiny", remembered=remembered)
         self.restart(back)
 
     @rule()
@@ -171,6 +171,15 @@ def test_endless_churn_leaves_nothing_behind(machine):
     machine.compact_and_restart(0)
     assert machine.log.read(0) == (100, [])
     assert len((machine.folder / "snapshot.jsonl").read_text().splitlines()) == 1
+
+
+def test_a_removal_reaches_a_later_bundle_that_holds_the_thing(machine):
+    machine.write([{"remove_nodes": ["z"], "remove_edges": [["b", "c"]]}])
+    machine.compact_and_restart(0, remembered=2)
+    nodes = machine.reference.features | {"z": [0, 0]}
+    machine.bundles.append(make_bundle(machine.models, nodes=nodes, edges=[*EDGES, ("b", "c"), ("z", "a")]))
+    machine.compact_and_restart(0, remembered=0)
+    machine.answers_match()
 
 
 def test_a_removal_after_an_export_outlives_compaction(machine):

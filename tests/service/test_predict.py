@@ -99,6 +99,13 @@ def test_chunked_and_compressed_bodies_work_up_to_the_limit(server):
     )
 
 
+def test_an_offer_of_http2_is_passed_over(server):
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": ""}
+    for _ in range(2):
+        assert server.post("/predict", json={"id": "a"}, headers=offer).json()["id"] == "a"
+        assert server.get("/models", headers=offer).status_code == 200
+
+
 def test_pipelined_answers_keep_their_order(server):
     bodies = [b'{"id": "a"}', b'{"id": "b"}', b'{"id": "c", "x": 1}', b'{"id": "7"}', b'{"id": "alone"}']
     bodies[3] += b" " * 200_000

@@ -1,13 +1,18 @@
+import shutil
 import threading
+from contextlib import closing
 
 import pytest
 from pytest import approx  # noqa: PT013
 from running import eventually, onehop, serving
 from tiny import OWN, features, make_bundle
 
+from onehop.core.errors import InputError
+from onehop.core.stamp import Stamp
+from onehop.service.log import SQLiteLog
 from onehop.service.settings import Settings
 from onehop.service.slot import Slot
-from onehop.service.state import select
+from onehop.service.state import open_current, select
 
 WIDER = {name: [*features(*own), 0] for name, own in OWN.items()}
 
@@ -67,6 +72,8 @@ def test_writes_that_no_longer_fit_are_kept_and_reported(models):
         assert any("do not fit" in event["event"] for event in server.events())
         assert (server.predict(id="x").status_code, server.red("b")) == (422, approx(0.55))
         assert server.get("/graph/nodes/x").json()["features"] == approx(written[0]["features"])
+        with pytest.raises(InputError, match="would lose them"):
+            open_current(models, models.parent / "state", exporting=True)
         server.post("/models/tiny/rollback", json={})
         assert server.red("b") == approx(0.475)
 
@@ -78,6 +85,32 @@ def test_models_are_served_side_by_side(models):
         server.update(model="tiny", remove_nodes=["c"])
         assert [server.red("a", model="tiny"), server.red("a", model="other")] == approx([0.55, 0.9])
         assert server.get("/graph/nodes/c?model=other").status_code == 200
+
+
+def test_the_example_never_stands_in_for_a_missing_model(models):
+    with serving(models.parent) as server:
+        (models / "tiny").rename(models.parent / "away")
+        eventually(lambda: server.get("/health/ready").status_code == 503)
+        assert server.update(remove_nodes=["a"]).status_code == 503
+        (models.parent / "away").rename(models / "tiny")
+        eventually(lambda: server.predict(id="a").status_code == 200)
+
+
+def test_a_restored_log_skips_the_numbers_that_a_waiting_version_includes(models, slot):
+    with closing(SQLiteLog(slot.folder)) as log:
+        make_bundle(models, validation_score=0.1, includes=Stamp(log=log.id, graph_version=4))
+        restarted = Slot(slot.model, Settings(models, slot.folder.parent), log)
+        assert (version(restarted), log.append([b'{"remove_nodes": ["b"]}'])) == (1, 5)
+        assert version(restarted, "promote") == 2
+        assert restarted.serving().predictor.graph.find("b") is None
+
+
+def test_a_new_bundle_under_a_rolled_back_number_takes_over(models, slot):
+    bad = make_bundle(models)
+    assert [version(slot), version(slot, "rollback")] == [2, 1]
+    shutil.rmtree(bad)
+    make_bundle(models, gamma=0.4)
+    assert version(slot) == 2
 
 
 def test_a_broken_version_is_refused_until_it_is_mended(models, slot):
