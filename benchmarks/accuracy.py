@@ -1,11 +1,12 @@
 """Served accuracy with 20 labels a class, on the distillation papers' splits of the largest component.
 
-    python benchmarks/accuracy.py [--dataset cora] [--method auto] [--splits 10]
+    python benchmarks/accuracy.py [DATASET ...] [--method auto] [--splits N]
 
 Each split trains twice, and each bundle holds its training labels and no others. The first sees the whole
 graph, and is asked over HTTP for the test nodes by id. The second is trained on a graph from which a fifth
 of the test nodes were deleted. Those are sent without ids, as features and their neighbors' ids;
-neighbors that were deleted too are unknown to the server.
+neighbors that were deleted too are unknown to the server. They are also sent as features alone, and compared
+with `glnn`'s answers.
 """
 
 import argparse
@@ -21,10 +22,12 @@ from harness import JSON, markdown, onehop_serve, serve
 
 from onehop.core.strings import Strings
 from onehop.training import Split, train
-from onehop.training.datasets import load_dataset
+from onehop.training.datasets import BENCHMARKS, load_dataset
+from onehop.training.distill import distill
 from onehop.training.experiments.protocols import distillation_split, largest_component
 from onehop.training.graph import Graph
 from onehop.training.inputs import dense
+from onehop.training.task import Task
 
 BATCH = 100
 
@@ -63,32 +66,42 @@ def measure(graph: Graph, method: str, seed: int) -> list[float]:
     seen, teacher = ask(graph, Split(*parts), method, seed, known)
 
     kept, hidden = np.flatnonzero(~paper.hidden), np.flatnonzero(paper.hidden)
+    visible = subgraph(graph, kept)
     split = Split(*(np.flatnonzero(np.isin(kept, part)) for part in parts))
-    new = [
-        {
-            "features": dense(graph.x[[row]])[0].tolist(),
-            "neighbors": [graph.ids[other] for other in graph.adjacency[[row]].indices],
-        }
-        for row in hidden
+    x = dense(graph.x[hidden])
+    alone = [{"features": row} for row in x.tolist()]
+    linked = [
+        node | {"neighbors": [graph.ids[other] for other in graph.adjacency[[row]].indices]}
+        for node, row in zip(alone, hidden, strict=True)
     ]
-    unseen, _ = ask(subgraph(graph, kept), split, method, seed, new)
-    figures = [teacher, np.mean(seen == truth[paper.test]), np.mean(unseen == truth[hidden])]
-    print(seed, np.round(figures, 4), file=sys.stderr)
+    answers, _ = ask(visible, split, method, seed, linked + alone)
+    task = Task(visible.x, visible.adjacency, visible.labels, split.train, split.validation)
+    glnn = distill(task, "glnn", seed=seed).states(x)[0].argmax(1)
+    figures = [teacher, np.mean(seen == truth[paper.test])]
+    figures += [
+        *np.mean(np.reshape(answers, (2, -1)) == truth[hidden], 1),
+        np.mean(glnn == graph.labels[hidden]),
+    ]
+    print(seed, np.round(figures, 4), file=sys.stderr, flush=True)
     return figures
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--dataset", default="cora")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("datasets", nargs="*", default=list(BENCHMARKS))
     parser.add_argument("--method", default="auto")
-    parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--splits", type=int, help="by default 10, or 5 on graphs of over 5,000 nodes")
     options = parser.parse_args()
-    graph = load_dataset(options.dataset)
-    graph = subgraph(graph, largest_component(graph.adjacency))
-    runs = 100 * np.array([measure(graph, options.method, seed) for seed in range(options.splits)])
-    cells = [f"{column.mean():.1f} ± {column.std():.1f}" for column in runs.T]
-    header = ["", "Teacher", "Served", "Served, hidden from training"]
-    print(markdown(header, [[f"{options.dataset}, {options.method}", *cells]]))
+    rows, means = [], []
+    for dataset in options.datasets:
+        graph = load_dataset(dataset)
+        graph = subgraph(graph, largest_component(graph.adjacency))
+        splits = options.splits or (10 if len(graph.labels) < 5000 else 5)
+        runs = 100 * np.array([measure(graph, options.method, seed) for seed in range(splits)])
+        rows.append([dataset, splits, *(f"{column.mean():.1f} ± {column.std():.1f}" for column in runs.T)])
+        means.append(runs.mean(0))
+    rows.append(["Mean", "", *(f"{value:.2f}" for value in np.mean(means, 0))])
+    print(markdown(["", "Splits", "Teacher", "Served", "Hidden", "Hidden, no edges", "glnn on those"], rows))
 
 
 if __name__ == "__main__":

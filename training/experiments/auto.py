@@ -57,6 +57,7 @@ def few_labels(_: str) -> Iterator[Cell]:
             "A learned head instead": (grand, Hop()),
             "DLPMMR instead": (grand, METHODS["dlpmmr"]),
             "Teacher without consistency": (replace(grand, consistency=0), blended),
+            "Teacher not eased on dense graphs": (replace(grand, eases=False), blended),
             "Teacher sage": (TEACHERS["sage"], blended),
             "Teacher apart": (TEACHERS["apart"], blended),
         },

@@ -99,7 +99,7 @@ class _Run:
             timed = self._timed(kind, 1 / (len(kinds) - at + 2))
             teacher = timed.fit(self.task, f"Teacher {kind.name}" if self.progress else None)
             self._note_time(timed, teacher.fit.seconds)
-            teachers.append(replace(teacher, settings=kind))
+            teachers.append(replace(teacher, settings=replace(teacher.settings, seconds=0)))
             entrants.append(self._entrant(kind.name, validation_answers(teacher.network, self.task)))
         return teachers[self._winner("teacher", entrants, 2 if self.few_labels else 0)]
 

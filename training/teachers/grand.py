@@ -6,8 +6,9 @@ Its noisy answers on every visible node are pulled towards its own sharpened cle
 propagates logits rather than features, which are far wider.
 """
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import torch
@@ -31,22 +32,26 @@ _WARM_UP = 15
 class Grand(TeacherSettings):
     learning_rate: float = 0.02
     weight_decay: float = 5e-5
-    prior: float = 0.6
+    prior: float = 0.9
     epochs: int = 40
     keep_last: bool = True
     averaging: float = 0.7
-    width: int = 64
-    dropout: float = 0.3
+    width: int = 128
+    dropout: float = 0.5
     input_dropout: float = 0.5
     node_dropout: float = 0.5
     hops: int = 8
-    consistency: float = 1.0
+    consistency: float = 2.5
     """Here it fades only to a third as labels accumulate."""
+    eases: bool = True
+    """The settings above suit a mean degree of 5 or less. This eases them as it rises to 25."""
 
     def network(self, inputs: int, classes: int) -> nn.Module:
         return _Network(self, inputs, classes)
 
     def fit(self, task: Task, title: str | None = None) -> Teacher:
+        if self.eases:
+            return self._eased(task.fitting.adjacency.nnz / task.fitting.size).fit(task, title)
         network = self.network(task.fitting.width, task.classes).to(task.device)
         strength = self.consistency * max(1 / 3, 1 - 5 * len(task.train) / task.fitting.size)
         epochs = count()
@@ -64,6 +69,19 @@ class Grand(TeacherSettings):
             return selection_score(validation_answers(network, task), task.validation_labels)
 
         return Teacher(self, network, task, fit(network, losses, score, self.given(len(task.train)), title))
+
+    def _eased(self, degree: float) -> "Grand":
+        """Many neighbors average noise away by themselves; strong smoothing then swallows small classes."""
+        density = min(1.0, math.log(max(degree, 5) / 5, 5))
+        return replace(
+            self,
+            eases=False,
+            hops=round(self.hops * 0.375**density),
+            consistency=self.consistency * 0.4**density,
+            prior=self.prior * 0.3**density,
+            width=16 * max(1, round(self.width * 0.5**density / 16)),
+            dropout=self.dropout * 0.6**density,
+        )
 
 
 class _Network(nn.Module):
