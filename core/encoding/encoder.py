@@ -20,7 +20,7 @@ from .schema import (
     TextColumn,
     VectorColumn,
 )
-from .values import FLOAT32_MAX, Expected, parse_boolean, parse_category, parse_number, parse_vector
+from .values import BLANKS, FLOAT32_MAX, Expected, parse_boolean, parse_category, parse_number, parse_vector
 from .words import parse_words
 
 Writer = Callable[[Any, Any], bool | None]
@@ -100,7 +100,7 @@ def writer_of(column: Column, start: int = 0) -> Writer:
                     if (key := parse_category(value)) is None:
                         return blank(out)
                     if (place := places.get(key)) is None:
-                        return True
+                        return blank(out) if key in BLANKS else True
                 out[place] = 1.0
 
         case DateColumn(order=order):

@@ -17,9 +17,10 @@ FLOAT32_MAX = float(np.finfo(np.float32).max)
 MAX_VALUE_LENGTH = 1000
 """In characters, for anything but text and vectors."""
 
-BLANKS = frozenset(
-    {"", "-", "--", "?", ".", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"}
-)
+MISSING = frozenset({"?", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
+"""How files spell a missing value of any kind, in lower case."""
+
+BLANKS = MISSING | {"", "-", "--", ".", "na", "nat", "none"}
 """How files spell a missing number, boolean, date or vector, in lower case."""
 
 BOOLEANS = dict.fromkeys(["true", "t", "yes", "y"], True) | dict.fromkeys(["false", "f", "no", "n"], False)

@@ -1,11 +1,11 @@
 """Running the encoder's parsers over a column, once for each distinct value."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import polars as pl
 
-from ...core.encoding.values import BLANKS, Expected
+from ...core.encoding.values import BLANKS, BOOLEANS, MISSING, Expected
 from .table import Table
 
 T = TypeVar("T")
@@ -48,6 +48,15 @@ def sample_of(cells: pl.Series) -> list[str]:
     return sample
 
 
+def na_is_a_code(values: Iterable[str]) -> bool:
+    """Beside "EU" and "SA", or "Cl" and "Fe", "NA" is a value and no blank."""
+    return all(
+        value.isalpha() and len(value) <= 4 and not value.islower() and value.lower() not in BOOLEANS
+        for value in values
+        if value.strip() and value.lower() not in MISSING | {"na"}
+    )
+
+
 def attempt(parse: Callable[..., T], *arguments: Any) -> T | None:
     try:
         return parse(*arguments)
@@ -56,4 +65,4 @@ def attempt(parse: Callable[..., T], *arguments: Any) -> T | None:
 
 
 def kind_hint(name: str) -> str:
-    return f"; mend or blank the cell, or read the column another way, as in --kind {name + '=category'!r}"
+    return f"; mend or blank the cell, or pass --kind {name + '=category'!r} or --ignore {name!r}"

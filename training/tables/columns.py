@@ -19,9 +19,9 @@ from ...core.encoding.schema import (
     TextColumn,
     VectorColumn,
 )
-from ...core.encoding.values import parse_boolean, parse_category
+from ...core.encoding.values import MISSING, parse_boolean, parse_category
 from ...core.encoding.words import parse_words
-from .cells import kind_hint, mapped, parsed
+from .cells import kind_hint, mapped, na_is_a_code, parsed
 from .dates import read_dates
 from .kinds import MAX_CATEGORIES, is_sparse
 from .loading import spelled_cells
@@ -83,7 +83,7 @@ def fit_feature(table: Table, name: str, kind: Kind, options: TableOptions, befo
 
 def _as_given(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
-        return cells.cast(pl.Float64).fill_nan(None)
+        return cells.cast(pl.String).cast(pl.Float64).fill_nan(None)  # A float32 0.1 stays "0.1".
     if cells.dtype.is_nested() or cells.dtype.is_integer() or cells.dtype == pl.Boolean:
         return cells
     return storable(cells)
@@ -132,7 +132,9 @@ def _categories(table: Table, name: str, cells: pl.Series) -> CategoryColumn:
     hint = f"; for free text, pass --kind {name + '=text'!r}"
     for key, count in zip(parsed(table, name, values, parse_category, hint), times, strict=True):
         counts[key] += count
-    blanks = counts.pop(None, 0)
+    # A request sends null where a file has NULL, and both must mean the same.
+    missing = MISSING if na_is_a_code(map(str, values.drop_nulls())) else MISSING | {"na"}
+    blanks = sum(counts.pop(key, 0) for key in (None, *missing))
     return CategoryColumn(name=name, flags_blanks=blanks > 0, categories=_commonest(counts, MAX_CATEGORIES))
 
 
@@ -142,7 +144,10 @@ def _vocabulary(table: Table, name: str, cells: pl.Series) -> TextColumn:
     for words in parsed(table, name, cells.gather_every(len(cells) // _VOCABULARY_ROWS + 1), parse_words):
         counts.update(set(words or ()))
     shared = Counter({word: count for word, count in counts.items() if count > 1})
-    blanks = cells.has_nulls() or (cells.dtype == pl.String and (cells.str.strip_chars() == "").any())
+    short = (
+        cells.filter(cells.str.strip_chars().str.len_bytes() <= 4) if cells.dtype == pl.String else cells[:0]
+    )
+    blanks = cells.has_nulls() or None in map(parse_words, short.unique())
     return TextColumn(name=name, flags_blanks=blanks, words=_commonest(shared, MAX_WORDS))
 
 

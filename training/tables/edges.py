@@ -1,5 +1,6 @@
 """An edge list: its header, if it has one, its two ends and its weights."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,11 +14,10 @@ from .numbers import read_numbers
 from .options import TableOptions
 from .table import Table, counted, is_position, listed, name_key
 
-_PAIRS = "source,target src,dst src,dest src,tgt source,destination from,to start,end head,tail u,v"
-_ENDS = [
-    (source + tail, target + tail)
-    for source, target in (pair.split(",") for pair in _PAIRS.split())
-    for tail in ("", "id", "node", "nodeid")
+_PAIRS = [
+    tuple(pair.split(","))
+    for pair in "source,target src,dst src,dest src,tgt source,dest source,destination origin,destination "
+    "from,to start,end head,tail u,v sender,receiver sender,recipient payer,payee".split()
 ]
 _SAMPLE = 2000
 _WEIGHTS = (1e-30, 1e30)
@@ -34,8 +34,8 @@ def load_edges(source: Source, options: TableOptions) -> Table:
     named = {name_key(name) for name in (options.source, options.target) if name and not is_position(name)}
 
     def is_header(fields: list[str]) -> bool:
-        keys = set(map(name_key, fields))
-        return named <= keys if named else any(keys.issuperset(pair) for pair in _ENDS)
+        keys = {re.sub(r"(node)?(id)?$", "", name_key(name)) for name in fields}
+        return named <= set(map(name_key, fields)) if named else any(map(keys.issuperset, _PAIRS))
 
     return load_table(source, "edges", options.encoding, is_header)
 
@@ -66,11 +66,13 @@ def read_edges(table: Table, ids: pl.Series, options: TableOptions) -> EdgeList:
 
 def _starts_with_header(table: Table, ids: pl.Series) -> bool:
     first = pl.Series(table.frame.row(0), dtype=pl.String)
-    if first.to_list() == [None, *map(str, range(len(first) - 1))]:
-        return True  # As pandas saves unnamed columns, after its index.
-    words = first.drop_nulls().cast(pl.Float64, strict=False).null_count()
-    known = int((rows_of(first, ids) >= 0).sum())
-    return words > 0 and known == 0
+    positions = list(map(str, range(len(first))))  # As pandas names unnamed columns.
+    if first.to_list() == [None, *positions[:-1]]:
+        return True
+    known = rows_of(first, ids) >= 0
+    if first.to_list() == positions:
+        return not known[:2].all()
+    return first.drop_nulls().cast(pl.Float64, strict=False).has_nulls() and not known.any()
 
 
 def _end_columns(table: Table, ids: pl.Series, options: TableOptions) -> tuple[str, str]:
@@ -82,25 +84,46 @@ def _end_columns(table: Table, ids: pl.Series, options: TableOptions) -> tuple[s
     if source and target:
         return source, target
     weight = _weight_column(table, options)
-    keys = {name_key(name): name for name in names}
-    ends = next(([keys[a], keys[b]] for a, b in _ENDS if a in keys and b in keys), None)
-    ends = ends or [name for name in names if name != weight and name != "Unnamed: 0"]
+    ends = [name for name in names if name != weight and name != "Unnamed: 0"]
     if len(ends) > 2:
-        sample = replace(table, frame=table.frame.gather_every(len(table) // _SAMPLE + 1))
+        sample = table.frame.gather_every(len(table) // _SAMPLE + 1)
         ends = [
             name
             for name in ends
-            if not sample.frame[name].dtype.is_nested()
-            and 2 * (rows_of(sample.frame[name].cast(pl.String), ids) >= 0).sum() > len(sample)
+            if not sample[name].dtype.is_nested()
+            and 2 * (rows_of(sample[name].cast(pl.String), ids) >= 0).sum() > len(sample)
         ]
-        if names[0] == "1" and (ends[:2] == names[:2] or len(ends) < 2):
-            ends = names[:2]
+    # With fewer than two, the ids don't match, and `resolve` will show how.
+    if named := [pair for pair in _named_ends(names) if len(ends) < 2 or not set(pair).isdisjoint(ends)]:
+        ends = max(named, key=lambda pair: len(set(pair).intersection(ends)))
+    elif names[0] == "1" and (
+        len(ends) < 2 or (ends[:2] == names[:2] and not _counts_rows(table.frame["1"]))
+    ):
+        ends = names[:2]
     if len(ends) != 2 or (source or target or ends[0]) not in ends:
         raise InputError(
             f"{table.origin}: found the columns {listed(names)}; "
             "name the two that hold node ids with --source and --target"
         )
     return (ends[1], ends[0]) if source == ends[1] or target == ends[0] else (ends[0], ends[1])
+
+
+def _named_ends(names: list[str]) -> list[list[str]]:
+    """Names that differ only in a word for the direction, like "from_user" and "to_user"; shortest first."""
+    keys = {name_key(name): name for name in names}
+    return [
+        [keys[key], keys[other]]
+        for start, end in _PAIRS
+        for key in sorted(keys, key=len)
+        for other in (end + key.removeprefix(start), key.removesuffix(start) + end)
+        if other in keys and len(other) == len(key) - len(start) + len(end)
+    ]
+
+
+def _counts_rows(cells: pl.Series) -> bool:
+    """Like the index that pandas and R save before the other columns."""
+    steps = cells.head(_SAMPLE).cast(pl.Int64, strict=False).diff().slice(1)
+    return len(steps) >= 2 and steps.eq_missing(1).all()
 
 
 def _weight_column(table: Table, options: TableOptions) -> str | None:
@@ -115,11 +138,22 @@ def resolve(edges: EdgeList, ids: pl.Series, origin: str) -> tuple[np.ndarray, n
     known = (source >= 0) & (target >= 0)
     if known.all():
         return source, target, edges.weights
+    examples = unknown_ends(edges, source >= 0, target >= 0, ids, origin)
+    lost = counted(int((~known).sum()), "edge")
+    edges.table.note(f"dropped {lost} to nodes that are not in {origin}, such as {examples}.")
+    return source[known], target[known], None if edges.weights is None else edges.weights[known]
+
+
+def unknown_ends(
+    edges: EdgeList, sources: np.ndarray, targets: np.ndarray, ids: pl.Series, origin: str
+) -> str:
+    """Examples, given which sources and targets are known; or an error, if the ids evidently don't match."""
+    known = sources & targets
     table, lost = edges.table, np.flatnonzero(~known)
     examples = ", ".join(
         f"{'a blank' if name is None else listed([name])} ({table.place(row)})"
         for row in lost[:3].tolist()
-        for name in [(edges.source if source[row] < 0 else edges.target)[row]]
+        for name in [(edges.target if sources[row] else edges.source)[row]]
     )
     if 2 * len(lost) > len(known):
         raise InputError(
@@ -127,5 +161,4 @@ def resolve(edges: EdgeList, ids: pl.Series, origin: str) -> tuple[np.ndarray, n
             f"{origin}, such as {examples}. The ids there look like {listed(ids.head(3).to_list())}. "
             "Spell them alike, or name the right columns with --id, --source and --target"
         )
-    table.note(f"dropped {counted(len(lost), 'edge')} to nodes that are not in {origin}, such as {examples}.")
-    return source[known], target[known], None if edges.weights is None else edges.weights[known]
+    return examples

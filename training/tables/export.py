@@ -14,6 +14,7 @@ from ...core.encoding.schema import Column
 from ...core.encoding.values import parse_boolean, parse_number, parse_vector
 from ...core.errors import InputError
 from ...core.graph import StoredNode
+from ...core.manifest import Manifest
 from ...core.predictor import Predictor
 from ...core.stamp import STAMP_COLUMN
 from .features import VECTOR_COLUMN
@@ -60,7 +61,14 @@ def export_tables(predictor: Predictor, folder: Path) -> list[str]:
             Path(scratch, name).rename(folder / name)
     tables = ["--nodes", str(folder / NODES), "--edges", str(folder / EDGES)]
     columns = ["--id", manifest.id_column, "--label", manifest.label_column]
-    return [*tables, *columns, *["--directed"] * manifest.directed]
+    # Editing the tables loses their metadata, which must not bring back a column that leaks the label.
+    ignored = [word for name in _ignored(manifest) for word in ("--ignore", name)]
+    return [*tables, *columns, *ignored, *["--directed"] * manifest.directed]
+
+
+def _ignored(manifest: Manifest) -> list[str]:
+    schema, reserved = manifest.features, (manifest.id_column, manifest.label_column)
+    return [] if schema.columns is None else [name for name in schema.ignored if name not in reserved]
 
 
 def _edge_chunks(predictor: Predictor) -> Iterator[pl.DataFrame]:
@@ -82,8 +90,6 @@ def _node_chunks(predictor: Predictor, labels: dict[Any, None]) -> Iterator[pl.D
     lengths = {column.name: column.size for column in schema.columns or [] if column.kind == "vector"}
     if schema.columns is None and schema.width:
         lengths[VECTOR_COLUMN] = schema.width
-    reserved = (manifest.id_column, manifest.label_column)
-    ignored = [] if schema.columns is None else [name for name in schema.ignored if name not in reserved]
     sparse: dict[str, bool] = {}
     while chunk := list(islice(nodes, max(1, min(_CHUNK, _CHUNK_NUMBERS // max(1, sum(lengths.values())))))):
         labels.update(dict.fromkeys(node.label for node in chunk))
@@ -102,7 +108,7 @@ def _node_chunks(predictor: Predictor, labels: dict[Any, None]) -> Iterator[pl.D
                 cells[column.name] = _vectors(vectors, column.length, sparse, column.name)
             else:
                 cells[column.name] = _typed(column, values)
-        cells |= {name: spelled_cells(_values(chunk, name)) for name in ignored}
+        cells |= {name: spelled_cells(_values(chunk, name)) for name in _ignored(manifest)}
         if predictor.stamp:
             cells[STAMP_COLUMN] = pl.Series([str(predictor.stamp)] * len(chunk))
         yield pl.DataFrame(cells)
@@ -126,7 +132,9 @@ def _typed(column: Column, values: list[Any]) -> pl.Series:
         return spelled_cells(
             [(moment := parse_date(value, column.order)) and moment.isoformat() for value in values]
         )
-    return spelled_cells([" ".join(value) if isinstance(value, list) else value for value in values])
+    if column.kind == "category":
+        return spelled_cells(values).cast(pl.Categorical)
+    return spelled_cells(" ".join(filter(None, each)) if isinstance(each, list) else each for each in values)
 
 
 def _vectors(vectors: list[Any], length: int, sparse: dict[str, bool], name: str) -> pl.Series:

@@ -98,7 +98,8 @@ def find_id_column(nodes: Table, edges: Table, taken: set[str]) -> str | None:
 
     named = id_column_by_name(nodes) if nodes.headed else None
     named = None if named in taken else named
-    if named and (not len(edges) or share(values_of(named)) >= 0.5):
+    fit = share(values_of(named)) if named else 0.0
+    if named and (not len(edges) or fit >= 0.95):
         return named
     head = nodes.frame.head(_SAMPLE)
     distinct = [
@@ -107,6 +108,13 @@ def find_id_column(nodes: Table, edges: Table, taken: set[str]) -> str | None:
         if name not in taken and head[name].n_unique() > 0.75 * head.height and not _fractional(head[name])
     ]
     shares = {name: share(values_of(name)) for name in distinct}
+    if named and fit >= 0.5:
+        if better := [name for name in distinct if 0.95 * shares[name] > fit]:
+            raise InputError(
+                f"{nodes.origin}: the edges fit {listed(better)} better than {brief(named)}; "
+                "name the id column with --id"
+            )
+        return named
     numbered = share(pl.int_range(len(nodes) + 1, eager=True).cast(pl.String))
     least = max(0.3, 0.95 * max([numbered if not named else 0, *shares.values()]))
     matching = [name for name in distinct if shares[name] >= least]
@@ -146,7 +154,7 @@ def row_number_ids(nodes: Table, edges: Table, ends: list[pl.Series]) -> pl.Seri
             f"{nodes.origin}, line {nodes.empty_line}: found an empty row in a table with no id column, "
             "so the row numbers after it are unclear; remove the row, or add an id column"
         )
-    numbers = pl.concat([end.cast(pl.Float64, strict=False) for end in ends])
+    numbers = _as_numbers(ends)
     zero, last = (numbers == 0).any(), (numbers == len(nodes)).any()
     if zero == last and len(edges):
         raise InputError(
@@ -154,3 +162,22 @@ def row_number_ids(nodes: Table, edges: Table, ends: list[pl.Series]) -> pl.Seri
             "nor are those clearly row numbers from 0 or from 1; add an id column, or name it with --id"
         )
     return pl.int_range(int(last), len(nodes) + int(last), eager=True).cast(pl.String)
+
+
+def check_not_shifted(nodes: Table, ids: pl.Series, edges: Table, ends: list[pl.Series]) -> None:
+    """Edges that count from 0 nearly all fit ids that count from 1, and all join the wrong nodes."""
+    numbers = ids.cast(pl.Int64, strict=False)
+    first, last = numbers.sort()[[0, -1]]
+    if numbers.has_nulls() or first not in (0, 1) or last != first + len(ids) - 1:
+        return
+    used = _as_numbers(ends)
+    if (used.min(), used.max()) == (1 - first, len(ids) - first):
+        raise InputError(
+            f"{edges.origin}: found nodes from {1 - first} to {len(ids) - first}, but the ids of "
+            f"{nodes.origin} run from {first} to {last}; count both from the same number, "
+            f"or pass --id {brief(ids.name)} if they do mean the same nodes"
+        )
+
+
+def _as_numbers(ends: list[pl.Series]) -> pl.Series:
+    return pl.concat([end.cast(pl.Float64, strict=False) for end in ends])

@@ -17,6 +17,11 @@ from .table import Table
 MAX_CATEGORIES = 1000
 _ENOUGH = 20
 """With fewer values than this, being distinct is no sign of being an id."""
+_ROW_NUMBERS = re.compile(r"Unnamed: 0(\.\d+)?")
+_NUMBERED = re.compile(
+    r"(?i:[\W_](no|nr|num|number)\.?$|(user|account|customer|product|item|order)id$)|[a-z](No|Number)$"
+)
+_BITS = ("0", "1", "0.0", "1.0")
 
 
 class Unusable(NamedTuple):
@@ -43,7 +48,8 @@ def kind_of(table: Table, name: str) -> Kind | Unusable:
     if dtype in (pl.Date, pl.Datetime):
         return "date"
     if dtype in (pl.Categorical, pl.Enum):
-        return "category"
+        filled = cells.drop_nulls()
+        return _ID if _ENOUGH <= 0.95 * len(filled) <= filled.n_unique() else "category"
     if isinstance(dtype, pl.List | pl.Array) and (dtype.inner == pl.String or dtype.inner.is_numeric()):
         return "text" if dtype.inner == pl.String else "vector"
     if is_sparse(dtype):
@@ -58,12 +64,15 @@ def is_sparse(dtype: pl.DataType) -> bool:
 def _kind_of_numbers(name: str, numbers: pl.Series) -> Kind | Unusable:
     if not (numbers == numbers.floor()).all():
         return "number"
+    if _ROW_NUMBERS.fullmatch(name):  # Repeated, where pandas saved several frames as one.
+        return _ID
     distinct = numbers.n_unique()
     if distinct < 0.95 * len(numbers):
         return "category" if named_like_id(name) and name.lower() != "index" else "number"
     low, high = numbers.sort()[[0, -1]]
     serial = high - low < 1.1 * len(numbers) or 1e14 < high < float("inf")
-    return _ID if named_like_id(name) or (serial and len(numbers) >= 5 * _ENOUGH) else "number"
+    named = named_like_id(name) or (_NUMBERED.search(name) and len(numbers) >= _ENOUGH)
+    return _ID if named or (serial and len(numbers) >= 5 * _ENOUGH) else "number"
 
 
 def _kind_of_text(name: str, cells: pl.Series) -> Kind | Unusable:
@@ -75,27 +84,32 @@ def _kind_of_text(name: str, cells: pl.Series) -> Kind | Unusable:
     sample = sample_of(cells)
     if not sample:
         return _BLANK
-    if all(value.strip().lower() in BOOLEANS for value in sample):
-        distinct = cells.unique()
-        words = sample_of(distinct) if len(distinct) < 100 else [""]
-        if all(value.strip().lower() in BOOLEANS for value in words):
-            return "boolean"
+    examples = list(dict.fromkeys(sample))
+    if _are_booleans(examples) and cells.n_unique() < 100 and _are_booleans(sample_of(cells.unique())):
+        return "boolean"
     unit = unit_of(sample)
-    if not coded and not named_like_id(name) and _mostly([is_number(value, unit) for value in sample]):
-        return _kind_of_numbers(name, numbers) if len(numbers) > 0.5 * len(cells) else "number"
+    if not coded and not named_like_id(name):
+        fits = {value: is_number(value, unit) for value in examples}
+        # One word, however often it stands in for a number, makes no categories of all the numbers.
+        if _mostly([fits[value] for value in sample]) or (len(fits) > _ENOUGH and _mostly([*fits.values()])):
+            return _kind_of_numbers(name, numbers) if len(numbers) > 0.5 * len(cells) else "number"
     if _mostly([not value.isdecimal() and is_date(value) for value in sample]):
         return "date"
     if _mostly([_is_vector(value) for value in sample[:50]]):
         return "vector"
 
     distinct = cells.n_unique()
-    examples = list(dict.fromkeys(sample))
     words = sum(len(attempt(parse_words, value) or "") for value in examples) / len(examples)
     spaced = sum(not re.fullmatch(r"[!-+\--:<-{}~]+", value) for value in examples) > 0.2 * len(examples)
     if distinct >= 0.95 * len(cells) and (named_like_id(name) or (len(cells) >= _ENOUGH and not spaced)):
         return _ID
     varied = distinct > MAX_CATEGORIES or (distinct > 0.2 * len(cells) and distinct >= min(30, len(cells)))
     return "text" if words >= 8 or (spaced and words >= 1.5 and varied) else "category"
+
+
+def _are_booleans(values: list[str]) -> bool:
+    words = {value.strip().lower() for value in values}.difference(_BITS)
+    return bool(words) and words <= BOOLEANS.keys()
 
 
 def _mostly(fits: list[bool]) -> bool:

@@ -3,20 +3,21 @@
 import numpy as np
 import polars as pl
 
-from ...core.encoding.values import BOOLEANS
+from ...core.encoding.values import MISSING
 from ...core.errors import InputError, brief
+from .cells import na_is_a_code
 from .ids import as_names, without_point
 from .table import Table, counted, listed
 
 MAX_CLASSES = 1000
-_BLANKS = ("n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "na")
 
 
 def read_labels(table: Table, name: str) -> tuple[np.ndarray, list[str]]:
     """int32 places in the classes, or -1 for unlabelled; and the classes."""
     names, dtype = as_names(table, name), table.frame[name].dtype
+    names = names.set(names.str.strip_chars().eq_missing(""), None)
     if isinstance(dtype, pl.Enum):
-        classes = table.frame[name].drop_nulls().unique().sort().to_list()
+        classes = table.frame[name].filter(names.is_not_null()).unique().sort().to_list()
     else:
         _check_count(table, name, names, 2 * MAX_CLASSES)
         names = _one_spelling(table, names) if table.separator else names
@@ -45,13 +46,8 @@ def _one_spelling(table: Table, names: pl.Series) -> pl.Series:
     """Typed text has "Toys" beside "toys", "1.0" beside "1", and words for a blank."""
     counts = names.drop_nulls().alias("name").value_counts().sort("count", "name", descending=True)
     spellings = counts["name"].to_list()
-    others = [name for name in spellings if name.lower() not in _BLANKS]
-    # Beside "EU" and "SA", or "Cl" and "Fe", "NA" is a class.
-    codes = all(
-        name.isalpha() and len(name) <= 4 and not name.islower() and name.lower() not in BOOLEANS
-        for name in others
-    )
-    blanks = [name for name in spellings if name not in others and not (codes and name.lower() == "na")]
+    missing = MISSING if na_is_a_code(spellings) else MISSING | {"na"}
+    blanks = [name for name in spellings if name.lower() in missing]
     plain = without_point(counts["name"].str.normalize("NFC"))
     whole = plain.cast(pl.Int64, strict=False).null_count() <= len(blanks)
     chosen: dict[str, str] = {}

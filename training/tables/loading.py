@@ -102,7 +102,11 @@ def _from_json(data: bytes, origin: str) -> Table:
 def _from_pandas(frame: Any, content: Content) -> pl.DataFrame:
     """Column by column, since polars' own conversion needs pyarrow."""
     named = any(name is not None for name in frame.index.names)
-    renumbered = content == "nodes" and not np.array_equal(frame.index, np.arange(len(frame)))
+    renumbered = (
+        content == "nodes"
+        and frame.index.is_unique
+        and not np.array_equal(frame.index, np.arange(len(frame)))
+    )
     if (named or renumbered) and not set(frame.index.names) & set(frame.columns):
         frame = frame.reset_index()
     names = [str(name) for name in frame.columns]

@@ -28,5 +28,10 @@ class TableOptions:
     encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
-        if isinstance(self.ignore, str):
-            object.__setattr__(self, "ignore", [self.ignore])
+        # From Python, a position or a pandas column's name may be an int.
+        for option in ("label", "id", "source", "target", "weight", "split_column", "split_by_time"):
+            if isinstance(name := getattr(self, option), int):
+                object.__setattr__(self, option, str(name))
+        ignore = [self.ignore] if isinstance(self.ignore, str | int) else self.ignore
+        object.__setattr__(self, "ignore", list(map(str, ignore)))
+        object.__setattr__(self, "kinds", {str(name): kind for name, kind in self.kinds.items()})

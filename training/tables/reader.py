@@ -12,7 +12,7 @@ from ...core.strings import Strings
 from ..graph import Graph, adjacency_of
 from .edges import load_edges, read_edges, resolve
 from .features import read_features
-from .ids import checked_ids, find_id_column, row_number_ids
+from .ids import check_not_shifted, checked_ids, find_id_column, row_number_ids
 from .labels import read_labels
 from .loading import Source
 from .nodes import load_nodes
@@ -89,6 +89,8 @@ def _read_structure(
     else:
         ids = checked_ids(nodes, id_column)
         edges = read_edges(table, ids, options)
+        if not options.id:
+            check_not_shifted(nodes, ids.alias(id_column), edges.table, [edges.source, edges.target])
     if not len(edges.source) and table.separator:
         raise InputError(f"{table.origin}: found no edges, expected a row for each")
     sources, targets, weights = resolve(edges, ids, nodes.origin)

@@ -30,24 +30,26 @@ def _roles(table: Table, name: str) -> pl.Series:
 
 
 def evident_split(table: Table) -> str | None:
-    """A column called "split" that holds nothing but roles is no feature."""
+    """A column called "split" that holds roles is no feature."""
     name = table.find("split")
     if name is None or table.frame[name].dtype not in (pl.String, pl.Categorical, pl.Enum):
         return None
     roles = _roles(table, name)
-    return name if not roles.has_nulls() and (roles == Role.TRAIN.value).any() else None
+    return name if (roles == Role.TRAIN.value).any() else None
 
 
 def roles_by_column(table: Table, name: str) -> np.ndarray:
     roles = _roles(table, name)
     if roles.has_nulls():
-        raise table.fault(roles.is_null().arg_true()[0], name, "train, validation, test or a blank")
+        expected = f"train, validation, test or a blank; if this is no split, pass --ignore {name!r}"
+        raise table.fault(roles.is_null().arg_true()[0], name, expected)
     return roles.to_numpy(writable=True)
 
 
 def roles_by_time(table: Table, name: str, labels: np.ndarray, options: TableOptions) -> np.ndarray:
     """The oldest 60% of labelled nodes train and the newest 20% test. Nodes of one moment stay together."""
-    if options.kinds.get(name, kind_of(table, name)) == "date":
+    given = {table.column(column, "--kind"): kind.lower() for column, kind in options.kinds.items()}
+    if (given.get(name) or kind_of(table, name)) == "date":
         dates = read_dates(table, name, options.date_order).values
         cells = mapped(table, name, dates, lambda text: (at := parse_date(text)) and days_of(at), pl.Float64)
     else:

@@ -110,4 +110,10 @@ class Table:
                 raise self.fault(0, position, expected)
             names[name] = position
         frame = pl.DataFrame({name: body[position] for name, position in names.items()})
-        return replace(self, frame=frame, lines=None if self.lines is None else self.lines[1:], headed=True)
+        table = replace(self, frame=frame, lines=None if self.lines is None else self.lines[1:], headed=True)
+        header = self.frame.row(0)
+        again = body.select(pl.all_horizontal(map(pl.Expr.eq_missing, map(pl.col, body.columns), header)))
+        if body.width > 1 and (rows := again.to_series().to_numpy()).any():
+            table.note(f"skipped {counted(int(rows.sum()), 'repeat')} of the header.")
+            return table.where(~rows)
+        return table

@@ -152,6 +152,46 @@ def test_other_ids_are_not_learned_from_but_distinct_quantities_are():
     assert "Ignored 'sku', 'n', 'userId': it is another id." in graph.notes
 
 
+def test_numbered_things_and_categorical_ids_are_ids():
+    rows = np.random.default_rng(0).permutation(40) * 977
+    names = pl.Series([f"u{row}" for row in rows], dtype=pl.Categorical)
+    graph = graph_of({"account_number": rows, "userid": rows, "name": names, "volume": rows})
+    assert kinds(graph) == {"volume": "number"}
+
+
+def test_the_index_of_joined_frames_is_no_feature(read):
+    parts = {"fraud": ["a"], "fine": ["b", "c", "d"]}
+    frame = pd.concat(pd.DataFrame({"id": ids, "label": label}) for label, ids in parts.items())
+    assert read(frame).schema.width == read(frame.to_csv()).schema.width == 0
+
+
+@pytest.mark.parametrize("blank", ["NULL", "NA", "nan", "\\N", "?"])
+@pytest.mark.parametrize("kind", ["category", "text"])
+def test_a_files_word_for_a_blank_is_the_same_as_a_requests_null(blank, kind):
+    graph = graph_of({"x": ["red", blank, "red", blank]}, kinds={"x": kind})
+    assert dense(graph)[1].tolist() == Encoder(graph.schema).encode({"x": None})[0].tolist() == [0, 1]
+
+
+def test_na_among_codes_and_none_are_categories():
+    graph = graph_of({"region": ["EU", "NA", None], "plan": ["None", "Basic", "NULL"]})
+    assert [column.categories for column in graph.schema.columns] == [["eu", "na"], ["basic", "none"]]
+
+
+def test_a_float32_category_is_the_one_that_a_request_names():
+    graph = graph_of({"x": np.float32([0.1, 0.2])}, kinds={"x": "category"})
+    assert Encoder(graph.schema).encode({"x": 0.1})[0].tolist() == [1, 0]
+
+
+def test_booleans_may_mix_words_and_digits_and_tags_may_hold_a_blank():
+    graph = graph_of({"flag": ["1", "true", "0", "No"], "tags": [["a", None], ["a"], [], None]})
+    assert (kinds(graph), dense(graph)[:, 0].tolist()) == ({"flag": "boolean", "tags": "text"}, [1, 1, 0, 0])
+
+
+def test_a_frequent_word_among_numbers_does_not_make_them_categories():
+    with pytest.raises(InputError, match="row 31, column 'price': found 'unknown', expected a number"):
+        graph_of({"price": [f"{n}.5" for n in range(30)] + ["unknown"] * 10})
+
+
 def test_a_column_that_gives_the_label_away_is_named():
     rng, odd = np.random.default_rng(0), np.arange(200) % 2
     columns = {

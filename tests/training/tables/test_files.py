@@ -30,6 +30,7 @@ SAVED = {
     "sep line": lambda text: "sep=;\n" + text.replace(",", ";"),
     "empty rows": lambda text: text.replace("\n", "\n\n  \n", 2) + ",\n\n",
     "trailing separators": lambda text: text.replace("\n", ",\n"),
+    "two files joined": lambda text: text.replace("\nb,", "\n" + text.partition("\n")[0] + "\nb,"),
     "header case": lambda text: text.partition("\n")[0].upper() + " \n" + text.partition("\n")[2],
 }
 

@@ -76,12 +76,56 @@ def test_row_numbers_that_could_start_anywhere_are_refused(read):
         "buyer,seller\na,b\nb,c\n",
         "To,From\nb,a\nc,b\n",
         ",0,1\n0,a,b\n1,b,c\n",
+        "0,1\na,b\nb,c\n",
+        "0,1,2\na,b,5\nb,c,5\n",
+        "to_account,from_account\nb,a\nc,b\n",
+        "accountDst,accountSrc,via\nb,a,d\nc,b,d\n",
+        "receiver_id,sender_id\nb,a\nc,b\n",
+        "x,y,start,end\na,b,2020,2021\nb,c,2020,2022\n",
         "when,buyer,seller\n2020,a,b\n2021,b,c\n",
         "a,b,1700000000\nb,c,1700000001\n",
     ],
 )
 def test_edge_lists_with_any_header_or_none_keep_their_direction(read, edges):
-    assert pairs(read(edges=edges, directed=True)) == {("a", "b"): 1, ("b", "c"): 1}
+    graph = read(edges=edges, directed=True)
+    assert pairs(graph) == {("a", "b"): 1, ("b", "c"): 1}
+    assert "dropped" not in told(graph)
+
+
+def numbered(ids):
+    return "id,label\n" + "".join(f"{name},{name % 2}\n" for name in ids)
+
+
+def test_zero_and_one_are_an_edge_only_where_both_are_nodes(read):
+    assert ("0", "1") in pairs(read(numbered(range(4)), "0,1\n2,3\n"))
+    assert "dropped" not in told(read(numbered(range(1, 5)), "0,1\n2,3\n"))
+
+
+def test_a_saved_index_is_not_taken_for_the_source(read):
+    with pytest.raises(InputError, match="--source and --target"):
+        read(numbered(range(6)), "0,3,4\n1,5,2\n2,4,1\n")
+
+
+def test_edges_that_count_from_another_number_than_the_ids_are_refused(read):
+    nodes, edges = numbered(range(1, 6)), "source,target\n0,1\n1,2\n2,3\n3,4\n"
+    with pytest.raises(InputError, match=r"from 0 to 4, but the ids of nodes\.csv run from 1 to 5"):
+        read(nodes, edges)
+    assert len(pairs(read(nodes, edges, id="id"))) == 6
+
+
+def test_a_column_called_id_does_not_win_over_one_that_fits_better(read):
+    nodes = "id,account,label\n1,2,x\n2,3,y\n3,4,x\n4,9,y\n"
+    with pytest.raises(InputError, match="fit 'account' better than 'id'"):
+        read(nodes, "2,3\n3,4\n4,9\n9,2\n")
+
+
+def test_a_label_of_spaces_is_blank_in_a_data_frame(read):
+    graph = read(pl.DataFrame({"id": list("abc"), "label": ["x", " ", "y"]}))
+    assert (graph.classes, graph.labels.tolist()) == (["x", "y"], [0, -1, 1])
+
+
+def test_a_position_may_be_an_int(read):
+    assert read(label=-1, ignore=[2], kinds={3: "category"}).schema.ignored == ["id", "label", "price"]
 
 
 def test_three_columns_of_ids_must_be_named(read):
@@ -110,6 +154,8 @@ def test_repeats_loops_and_unknown_nodes_are_dropped_and_counted(read):
 def test_ids_that_evidently_do_not_match_stop_with_examples(read):
     with pytest.raises(InputError, match=r"2 of 2 edges .* 'A' \(line 2\).* look like 'a', 'b'"):
         read(edges=read.edges.upper())
+    with pytest.raises(InputError, match=r"1 of 1 edge .* 'zz'"):
+        read(edges="via,source,target\na,b,zz\n")
 
 
 def test_blank_labels_are_unlabelled_and_spellings_are_one_class(read):
@@ -146,7 +192,7 @@ def test_a_split_column_gives_roles_and_is_no_feature(read):
     assert (graph.roles.tolist(), graph.schema.width) == ([0, 1, 2, -1], 0)
     assert read(nodes, ignore=["split"]).roles is None
     with pytest.raises(InputError, match="line 3, column 'split': found 'later'"):
-        read(nodes.replace("val", "later"), split_column="split")
+        read(nodes.replace("val", "later"))
 
 
 def test_a_split_by_time_trains_on_the_past(read):
