@@ -52,7 +52,8 @@ def test_the_printed_command_retrains_on_the_exported_graph(shop, monkeypatch):
     exported = onehop(root, "export", "--name", "shop", "--out", "new tables")
     command = shlex.split(exported.stdout.splitlines()[-1])[1:]
     monkeypatch.chdir(root)
-    CliRunner().invoke(app, [*command, "--no-baselines", "--models", "next"], catch_exceptions=False)
+    quick = ["--method", "mlp", "--no-baselines", "--models", "next"]
+    CliRunner().invoke(app, [*command, *quick], catch_exceptions=False)
     old, new = Predictor(root / "models/shop"), Predictor(root / "next/shop")
 
     def reading(manifest):

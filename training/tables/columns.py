@@ -2,6 +2,7 @@
 
 from array import array
 from collections import Counter
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ from .vectors import Matrix, read_vectors, width_of
 
 MAX_WORDS = 2048
 _VOCABULARY_ROWS = 100_000
+_SPELLING = "; mend the cell or, if the whole file is spelled that way, pass --%s"
 
 
 class Feature(NamedTuple):
@@ -42,15 +44,19 @@ class Feature(NamedTuple):
     """float32 [rows, column.width]."""
 
 
-def plain_cells(table: Table, name: str, column: Column, options: TableOptions) -> pl.Series:
-    """`Feature.cells` for a column that has been fitted already."""
+def plain_cells(
+    table: Table, name: str, column: Column, options: TableOptions
+) -> tuple[pl.Series, TableOptions]:
+    """`Feature.cells` for a column that has been fitted already, and options that read more of it alike."""
     match column:
         case NumberColumn():
-            return read_numbers(table, name, options.decimal, column).values
+            cells, decimal, _ = read_numbers(table, name, options.decimal, column, _SPELLING % "decimal")
+            return cells, replace(options, decimal=decimal)
         case DateColumn():
-            return read_dates(table, name, options.date_order, column).values
+            cells, order = read_dates(table, name, options.date_order, column, _SPELLING % "date-order")
+            return cells, replace(options, date_order=order)
         case _:
-            return _as_given(table.frame[name])
+            return _as_given(table.frame[name]), options
 
 
 def fit_feature(table: Table, name: str, kind: Kind, options: TableOptions, before: Column | None) -> Feature:

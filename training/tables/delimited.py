@@ -5,8 +5,9 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import chain, islice, tee
+from typing import NamedTuple, TextIO
 
 import numpy as np
 import polars as pl
@@ -35,37 +36,63 @@ class _Record(NamedTuple):
         return _REMARK.match(self.fields[0]) is not None
 
 
-def read_delimited(data: bytes, origin: str, suffix: str, is_header: HeaderTest) -> Table:
-    """`data` is UTF-8 with "\\n" line ends. The table is headed only if `is_header` knows one of its rows."""
+def read_delimited(
+    text: TextIO, origin: str, suffix: str, is_header: HeaderTest, rows: int | None = None
+) -> Iterator[Table]:
+    """A table is headed only if `is_header` knows one of its rows, and only then comes in pieces."""
     csv.field_size_limit(2**31 - 1)
-    head = [line.decode() for line in islice(io.BytesIO(data), _SAMPLE)]
+    head = [text.readline().removeprefix("\ufeff"), *islice(text, _SAMPLE - 1)]
     separator, width = _dialect(head, suffix)
-    if separator == " ":
-        data, head = data.replace(b"\t", b" "), [line.replace("\t", " ") for line in head]
     records = _sample(head, separator)
     if not records:
         raise InputError(f"{origin}: found an empty file, expected a table")
     first, headed = _first_row(records, width, is_header)
-    body = data[sum(map(len, islice(io.BytesIO(data), first.line - 1))) :].rstrip(b"\n")
-    table = Table(pl.DataFrame(), origin, separator=separator)
+    table = Table(pl.DataFrame(), origin, headed=headed, separator=separator)
     if above := [record for record in records if record.line < first.line]:
         title = brief(head[above[0].line - 1].strip())
         table.note(f"skipped {counted(len(above), 'line')} above the table, starting with {title}.")
 
-    width = len(first.fields)
-    frame, lines = _regular(body, separator, width) or _irregular(body, separator, width, first.line, table)
+    head, width, line = head[first.line - 1 :], len(first.fields), first.line
+    if rows is None or not headed:
+        yield _filled(table, "".join(head).encode() + text.read().encode(), width, line)
+        return
+    blocks = _blocks(chain(head, text), separator, width, rows)
+    header = "".join(next(blocks))
+    for block in blocks:
+        yield _filled(table, "".join([header, *block]).encode(), width, line)
+        line += len(block)
+
+
+def _blocks(lines: Iterator[str], separator: str, width: int, rows: int) -> Iterator[list[str]]:
+    """The header's lines, then those of `rows` records at a time. A quoted cell may span lines."""
+    ahead, behind = tee(lines)
+    reader, taken = csv.reader(ahead, delimiter=separator, skipinitialspace=True), 0
+    for count, fields in enumerate(reader):
+        # A lone field at the end of a piece would pass for a footer.
+        if count % rows == 0 and (len(fields) > 1 or width == 1 or not count):
+            yield list(islice(behind, reader.line_num - taken))
+            taken = reader.line_num
+    yield list(behind)
+
+
+def _filled(empty: Table, body: bytes, width: int, first_line: int) -> Table:
+    """`body` is UTF-8 with "\\n" line ends, and starts with a row of `width` fields."""
+    separator = empty.separator or ","
+    body = (body.replace(b"\t", b" ") if separator == " " else body).rstrip(b"\n")
+    frame, lines = _regular(body, separator, width) or _irregular(body, separator, width, first_line, empty)
     frame = frame.select(pl.all().str.strip_chars().replace("", None))
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-    empty = np.flatnonzero(~filled[: len(filled) - filled[::-1].argmax()])
-    gap = int(lines[empty[0]]) + first.line if len(empty) else None
-    table = Table(frame, origin, lines + first.line, False, separator, None, gap, table.notes).where(filled)
+    gaps = np.flatnonzero(~filled[: len(filled) - filled[::-1].argmax()])
+    gap = int(lines[gaps[0]]) + first_line if len(gaps) else None
+    table = replace(empty, frame=frame, lines=lines + first_line, headed=False, empty_line=gap).where(filled)
     while table.frame.width > 1 and table.frame[:, -1].null_count() == len(table):
         table.frame.drop_in_place(table.frame.columns[-1])
-    return table.with_header() if headed else table
+    return table.with_header() if empty.headed else table
 
 
 def _sample(head: list[str], separator: str) -> list[_Record]:
-    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    lines = [line.replace("\t", " ") for line in head] if separator == " " else head
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     records, line = [], 1
     for fields in reader:
         fields = [field.strip() for field in fields]
@@ -79,8 +106,7 @@ def _dialect(head: list[str], suffix: str) -> tuple[str, int]:
     """The separator that cuts most lines into the same number of fields, and that number."""
     best, best_share = (",", 1), 0.0
     for separator in _SEPARATORS:
-        lines = [line.replace("\t", " ") for line in head] if separator == " " else head
-        widths = [len(record.fields) for record in _sample(lines, separator) if not record.is_remark]
+        widths = [len(record.fields) for record in _sample(head, separator) if not record.is_remark]
         counts = Counter(width for width in widths if width > 1)
         if not counts:
             continue
@@ -164,8 +190,8 @@ def _irregular(
                 else:
                     raise fault(
                         line,
-                        f"found {len(fields)} fields in {brief(joined)}, expected {needed} as on line "
-                        f"{first_line}; quote a value that holds {separator!r}, and leave no blank out",
+                        f"found {len(fields)} fields in {brief(joined)}, expected {needed} as in the first "
+                        f"row; quote a value that holds {separator!r}, and leave no blank out",
                     )
             if len(fields) == width:
                 if footer:

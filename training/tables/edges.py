@@ -9,16 +9,16 @@ import polars as pl
 
 from ...core.errors import InputError
 from .ids import as_names, rows_of
-from .loading import Source, load_table
+from .loading import Source, load_tables
 from .numbers import read_numbers
 from .options import TableOptions
 from .table import Table, counted, is_position, listed, name_key
 
-_PAIRS = [
-    tuple(pair.split(","))
-    for pair in "source,target src,dst src,dest src,tgt source,dest source,destination origin,destination "
-    "from,to start,end head,tail u,v sender,receiver sender,recipient payer,payee".split()
-]
+_ENDS = (
+    "source,target src,dst src,dest src,tgt source,dest source,destination origin,destination from,to "
+    "start,end head,tail u,v sender,receiver sender,recipient payer,payee"
+)
+_PAIRS = [pair.split(",") for pair in _ENDS.split()]
 _SAMPLE = 2000
 _WEIGHTS = (1e-30, 1e30)
 
@@ -37,7 +37,8 @@ def load_edges(source: Source, options: TableOptions) -> Table:
         keys = {re.sub(r"(node)?(id)?$", "", name_key(name)) for name in fields}
         return named <= set(map(name_key, fields)) if named else any(map(keys.issuperset, _PAIRS))
 
-    return load_table(source, "edges", options.encoding, is_header)
+    (table,) = load_tables(source, "edges", options.encoding, is_header)
+    return table
 
 
 def read_edges(table: Table, ids: pl.Series, options: TableOptions) -> EdgeList:

@@ -55,7 +55,8 @@ def read_features(
             )
         return Features(schema, x, rows, notes)
 
-    if not table.headed and not kinds and names and (x := nameless_numbers(table, names)) is not None:
+    plain = not table.headed and not kinds and names and options.decimal != "comma"
+    if plain and (x := nameless_numbers(table, names)) is not None:
         return finished(
             _joined([x], len(table)),
             None,

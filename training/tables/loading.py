@@ -3,64 +3,86 @@
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import ValidationError
 
 from ...core.encoding import FeatureSchema
 from ...core.errors import InputError, brief
 from .delimited import HeaderTest, read_delimited
-from .files import Content, read_file
+from .files import Content, File, open_file
 from .table import SCHEMA_KEY, Table
 
 Source = str | PathLike[str] | pl.DataFrame | Any
 """A file's path, or a polars or pandas data frame."""
 
 _FOREIGN = (".xlsx", ".xlsm", ".xls", ".ods", ".npy", ".npz", ".pkl", ".pt", ".feather", ".arrow")
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\[')
+_JSON = re.compile(rb'(\xef\xbb\xbf)?(\s*(\[\s*)?\{\s*["}]|\s*\[\s*\[)')
 
 
-def load_table(source: Source, content: Content, encoding: str, is_header: HeaderTest) -> Table:
+def load_tables(
+    source: Source, content: Content, encoding: str, is_header: HeaderTest, rows: int | None = None
+) -> Iterator[Table]:
+    """One table; or, from Parquet or delimited text with a known header, pieces of about `rows` rows."""
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return Table(source.lazy().collect(), f"the {content} data frame")
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return Table(_from_pandas(source, content), f"the {content} data frame")
-    if not isinstance(source, str | PathLike):
+        yield Table(source.lazy().collect(), f"the {content} data frame")
+    elif hasattr(source, "iloc") and hasattr(source, "columns"):
+        yield Table(_from_pandas(source, content), f"the {content} data frame")
+    elif not isinstance(source, str | PathLike):
         raise InputError(f"{content}: found a {type(source).__name__}, expected a path or a data frame")
+    else:
+        with open_file(Path(source), content) as file:
+            if file.suffix in _FOREIGN:
+                raise InputError(
+                    f"{file.origin}: found a {file.suffix} file; save it as CSV, Parquet or JSON Lines"
+                )
+            if file.suffix == ".parquet" or file.stream.peek(5).startswith(b"PAR1\x15"):
+                yield from _from_parquet(file, rows)
+            else:
+                yield from _from_text(file, encoding, is_header, rows)
 
-    data, origin, suffix = read_file(Path(source), content)
-    if suffix in _FOREIGN:
-        raise InputError(f"{origin}: found a {suffix} file; save it as CSV, Parquet or JSON Lines")
-    if suffix == ".parquet" or data[:4] == b"PAR1" == data[-4:]:
-        return _from_parquet(data, origin)
+
+def _from_text(file: File, encoding: str, is_header: HeaderTest, rows: int | None) -> Iterator[Table]:
+    stream, origin, suffix, _ = file
+    is_json = suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(stream.peek(100))
     try:
-        data = io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff").encode()
+        text = io.TextIOWrapper(stream, encoding)
     except LookupError:
         raise InputError(f"--encoding: found {brief(encoding)}, expected a name such as cp1252") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(
-            f"{origin}, line {line}: found text that is not {encoding}; "
-            "name its encoding, as in --encoding cp1252 or --encoding utf-16"
-        ) from None
-    if suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(data):
+    with text:
         try:
-            return _from_json(data, origin)
+            if is_json:
+                yield _from_json(text.read().removeprefix("\ufeff").encode(), origin)
+            else:
+                yield from read_delimited(text, origin, suffix, is_header, rows)
+        except UnicodeDecodeError as error:
+            good = stream.tell() - len(error.object) + error.start
+            stream.seek(0)
+            line = stream.read(good).count(b"\n") + 1
+            raise InputError(
+                f"{origin}, line {line}: found text that is not {encoding}; "
+                "name its encoding, as in --encoding cp1252 or --encoding utf-16"
+            ) from None
         except (UnicodeError, RecursionError) as error:
-            raise InputError(f"{origin}: cannot be read as JSON: {error}") from None
-    return read_delimited(data, origin, suffix, is_header)
+            raise InputError(f"{origin}: cannot be read: {error}") from None
 
 
-def _from_parquet(data: bytes, origin: str) -> Table:
+def _from_parquet(file: File, rows: int | None) -> Iterator[Table]:
+    source = file.path or io.BytesIO(file.stream.read())
     try:
-        frame, schema = pl.read_parquet(data), pl.read_parquet_metadata(io.BytesIO(data)).get(SCHEMA_KEY)
-        return Table(frame, origin, fitted=FeatureSchema.model_validate_json(schema) if schema else None)
-    except (pl.exceptions.PolarsError, OSError, ValueError) as error:
-        raise InputError(f"{origin}: cannot be read as Parquet: {error}") from None
+        frame = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+        schema = pl.read_parquet_metadata(source).get(SCHEMA_KEY)
+        fitted, skipped = FeatureSchema.model_validate_json(schema) if schema else None, 0
+        for piece in frame.collect_batches(chunk_size=rows) if rows else [frame.collect()]:
+            yield Table(piece, file.origin, fitted=fitted, skipped=skipped)
+            skipped += piece.height
+    except (pl.exceptions.PolarsError, OSError, ValidationError) as error:
+        raise InputError(f"{file.origin}: cannot be read as Parquet: {error}") from None
 
 
 def _from_json(data: bytes, origin: str) -> Table:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ from ...core.contract import Limits, check_request
 from ...core.predictor import Predictor
 from .loading import Source
 from .options import TableOptions
-from .questions import Questions
+from .questions import Questions, read_questions
 from .table import counted
 from .writing import write_csv, write_parquet
 
 CHUNK = 4096
+_CHUNKS_READ = 4
 
 
 def predict_table(
@@ -36,18 +38,27 @@ def predict_table(
     """
     request = check_request({**(request or {}), "nodes": []}, Limits())
     predictor.begin(request)  # An option that the model can't honour fails before the table is read.
-    questions = Questions(predictor, nodes, edges, options or TableOptions(predictor.manifest.label_column))
+    options = options or TableOptions(predictor.manifest.label_column)
+    notes: dict[str, None] = {}
     tally: Counter[str] = Counter()
-    chunks = _scored(predictor, questions, request, chunk, edges is not None, tally)
-    with questions.introduced(chunk):
+
+    def chunks() -> Generator[pl.DataFrame, None, None]:
+        for questions in read_questions(predictor, nodes, edges, options, _CHUNKS_READ * chunk):
+            notes.update(dict.fromkeys(questions.notes))
+            tally["Rows"] += len(questions)
+            with questions.introduced(chunk):
+                yield from _scored(predictor, questions, request, chunk, edges is not None, tally)
+
+    with closing(chunks()) as scored:
         if out.suffix.lower() == ".parquet":
-            write_parquet(chunks, out)
+            write_parquet(scored, out)
         else:
-            write_csv(chunks, out, escape)
+            write_csv(scored, out, escape)
+    rows = counted(tally.pop("Rows"), "row")
     return [
-        *questions.notes,
+        *notes,
         *(f"{what}: {count:,}." for what, count in tally.items() if count),
-        f"Wrote {counted(len(questions), 'row')} to {out}, by {predictor.name} version {predictor.version}.",
+        f"Wrote {rows} to {out}, by {predictor.name} version {predictor.version}.",
     ]
 
 
@@ -73,6 +84,8 @@ def _scored(
         answers = predictor.answer(request, scores)["predictions"]
         tally["Nodes scored with no neighbors"] += scores.neighbors_used.count(0)
         tally["Nodes with unknown neighbors"] += len(scores.unknown_neighbors)
+        if not listed:  # With edges, some rows are encoded before their chunk, and not counted.
+            tally["Categories that the model has not seen"] += scores.unseen_categories
         yield _frame(answers, request, listed)
 
 

@@ -17,7 +17,7 @@ from ...core.predictor import Predictor
 from ...core.stamp import STAMP_COLUMN
 from ..graph import adjacency_of
 from .columns import plain_cells
-from .edges import load_edges, read_edges
+from .edges import load_edges, read_edges, unknown_ends
 from .features import VECTOR_COLUMN, nameless_numbers
 from .ids import as_names, checked_ids, id_column_by_name, rows_of, without_point
 from .loading import Source
@@ -28,16 +28,35 @@ from .table import Table, counted, listed
 from .vectors import Matrix, read_vectors
 
 
+def read_questions(
+    predictor: Predictor, nodes: Source, edges: Source | None, options: TableOptions, rows: int
+) -> Iterator["Questions"]:
+    """In pieces of about `rows`; but all at once with `edges`, which may join any two rows."""
+    manifest = predictor.manifest
+    names = [options.id or manifest.id_column, "id", VECTOR_COLUMN]
+    names += [column.name for column in manifest.features.columns or []]
+    spellings: dict[str, TableOptions] = {}
+    piece = rows if edges is None else None
+    for table in load_nodes(nodes, names, options.encoding, manifest.label_column, piece):
+        yield Questions(predictor, table, edges, options, spellings)
+
+
 class Questions:
-    """A row with an id and no feature at all stands for the stored node."""
+    """A row with an id and no feature at all stands for the stored node.
+
+    `spellings` keeps how each column's numbers or dates were read, so that later pieces are read alike.
+    """
 
     def __init__(
-        self, predictor: Predictor, nodes: Source, edges: Source | None, options: TableOptions
+        self,
+        predictor: Predictor,
+        table: Table,
+        edges: Source | None,
+        options: TableOptions,
+        spellings: dict[str, TableOptions],
     ) -> None:
         manifest, self._predictor, self._find = predictor.manifest, predictor, predictor.graph.find
-        names = [options.id or manifest.id_column, "id", VECTOR_COLUMN]
-        names += [column.name for column in manifest.features.columns or []]
-        self.table = table = load_nodes(nodes, names, options.encoding, manifest.label_column)
+        self.table = table = replace(table, notes=[*table.notes])
         self.notes = table.notes
         id_column = (
             table.column(options.id, "--id")
@@ -57,7 +76,7 @@ class Questions:
             *map(table.find, unused),
             *(table.column(name, "--ignore") for name in options.ignore),
         }
-        self._features, self._blank = _read_features(table, unused, manifest, options)
+        self._features, self._blank = _read_features(table, unused, manifest, options, spellings)
         # Where the table holds only ids, an unknown one is a mistake rather than a new node.
         self._takes_new_nodes = not manifest.features.width or not unused.issuperset(table.frame.columns)
         self._cached = np.zeros(len(table), bool)
@@ -83,6 +102,17 @@ class Questions:
         seen = {str(name) for cells in sample.iter_columns() for name in cells.drop_nulls()}
         stored = pl.Series([name for name in seen if self._find(name) is not None], dtype=pl.String)
         edges = read_edges(table, pl.concat([ids, stored]).unique(), options)
+        self._weighted = edges.weights is not None
+        if (
+            options.weight is None
+            and table.frame.width > 2
+            and self._weighted != self._predictor.bundle.has("incoming.values")
+        ):
+            raise InputError(
+                f"{table.origin}: found {'a' if self._weighted else 'no'} column called weight, but the "
+                f"model was trained {'without' if self._weighted else 'with'} weights; "
+                "pass --weight COLUMN or --weight none"
+            )
         for end in (edges.source, edges.target):
             if end.has_nulls():
                 raise edges.table.fault(end.is_null().arg_true()[0], end.name, "a node's id")
@@ -91,7 +121,6 @@ class Questions:
         self._names: list[Any] = self.ids + self._as_stored(others)
         rows = rows_of(ends, pl.concat([ids, others])).reshape(2, -1)
         self._adjacency = adjacency_of(rows[0], rows[1], edges.weights, len(self._names), directed)
-        self._weighted = edges.weights is not None
 
         linked = np.flatnonzero(np.diff(self._adjacency.indptr)[: len(self)])
         if len(ends) and not (rows < len(self)).any():
@@ -99,6 +128,9 @@ class Questions:
                 f"{table.origin}: no edge touches a node of {self.table.origin}: found ids such as "
                 f"{listed(others.head(3).to_list())}, expected some like {listed(ids.head(3).to_list())}"
             )
+        found = [self._find(name) is not None for name in self._names[len(self) :]]
+        sources, targets = np.concatenate((np.ones(len(self), bool), np.array(found, bool)))[rows]
+        unknown_ends(edges, sources, targets, ids, f"{self.table.origin} or the model's graph")
         if replaced := sum(self._find(self._names[row]) is not None for row in linked.tolist()):
             table.note(f"its edges stand in for the stored ones of {counted(replaced, 'known node')}.")
         self.notes += table.notes
@@ -164,7 +196,11 @@ def _spare_id_column(table: Table, manifest: Manifest) -> str | None:
 
 
 def _read_features(
-    table: Table, unused: set[str | None], manifest: Manifest, options: TableOptions
+    table: Table,
+    unused: set[str | None],
+    manifest: Manifest,
+    options: TableOptions,
+    spellings: dict[str, TableOptions],
 ) -> tuple[pl.DataFrame | Matrix, np.ndarray]:
     """Raw columns or vectors, and which rows have none."""
     schema = manifest.features
@@ -172,7 +208,7 @@ def _read_features(
     if not names:
         return np.zeros((len(table), 0), np.float32), np.ones(len(table), bool)
     if schema.columns is None and schema.width:
-        return _read_vectors(table, names, schema.width, options)
+        return _read_vectors(table, names, schema.width, options, spellings)
     table = replace(table, frame=pl.DataFrame([table.frame[name] for name in names]))
     found = {name: column for column in schema.columns or [] if (name := table.find(column.name))}
     expected = [column.name for column in schema.columns or []]
@@ -181,16 +217,17 @@ def _read_features(
             f"{table.origin}: found columns that the model does not know: {listed(unknown)}. It reads "
             f"{listed(expected, 30) or 'none'}. Rename them, or pass them to --ignore"
         )
-    frame = pl.DataFrame(
-        {column.name: plain_cells(table, name, column, options) for name, column in found.items()}
-    )
+    plain = {}
+    for name, column in found.items():
+        plain[column.name], spellings[name] = plain_cells(table, name, column, spellings.get(name, options))
+    frame = pl.DataFrame(plain)
     if absent := [name for name in expected if name not in frame.columns]:
         table.note(f"columns left out, and so blank: {listed(absent)}.")
     return frame, np.all([cells.is_null().to_numpy() for cells in frame.iter_columns()], 0)
 
 
 def _read_vectors(
-    table: Table, names: list[str], width: int, options: TableOptions
+    table: Table, names: list[str], width: int, options: TableOptions, spellings: dict[str, TableOptions]
 ) -> tuple[Matrix, np.ndarray]:
     if name := table.find(VECTOR_COLUMN):
         return read_vectors(table, name, width)
@@ -199,10 +236,14 @@ def _read_vectors(
             f"{table.origin}: found the columns {listed(names)}, expected {counted(width, 'column')} of "
             f"numbers, or one called {brief(VECTOR_COLUMN)} that holds a vector"
         )
-    x = nameless_numbers(table, names)
+    commas = any(each.decimal == "comma" for each in (options, *spellings.values()))
+    x = None if commas else nameless_numbers(table, names)
     if x is None:
-        columns = [read_numbers(table, name, options.decimal).values.cast(pl.Float32) for name in names]
-        x = np.stack([cells.to_numpy() for cells in columns], 1)
+        x = np.empty((len(table), width), np.float32)
+        for at, name in enumerate(names):
+            spelling = spellings.get(name, options)
+            x[:, at], mark, _ = read_numbers(table, name, spelling.decimal)
+            spellings[name] = replace(spelling, decimal=mark)
     blank = np.isnan(x).sum(1) == width
     if len(gaps := np.argwhere(np.isnan(x) & ~blank[:, None])):
         raise table.fault(int(gaps[0, 0]), names[gaps[0, 1]], "a number")

@@ -27,7 +27,7 @@ def read_tables(nodes: Source, edges: Source, options: TableOptions) -> Graph:
         raise InputError("--label: found nothing, expected the column to predict")
     if options.split_column and options.split_by_time:
         raise InputError("found both --split-column and --split-by-time, expected one of them")
-    table, stamp = _take_stamp(load_nodes(nodes, [options.label], options.encoding, options.label))
+    table, stamp = _take_stamp(*load_nodes(nodes, [options.label], options.encoding, options.label))
     label = table.column(options.label, "--label")
     labels, classes = read_labels(table, label)
     id_column, ids, adjacency, weighted, edge_notes = _read_structure(table, edges, label, options)

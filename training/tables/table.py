@@ -48,6 +48,8 @@ class Table:
     empty_line: int | None = None
     """The first row of nothing but blanks that was dropped from between other rows."""
     notes: list[str] = field(default_factory=list)
+    skipped: int = 0
+    """How many rows come before these, in a file that is read in pieces and has no lines."""
 
     def __post_init__(self) -> None:
         # Polars takes such a name for a pattern, wherever it meets it.
@@ -58,7 +60,7 @@ class Table:
         return self.frame.height
 
     def place(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"row {self.skipped + row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def fault(self, row: int, column: str, expected: object) -> InputError:
         value = self.frame[column].slice(row, 1).to_list()[0]
@@ -114,6 +116,7 @@ class Table:
         header = self.frame.row(0)
         again = body.select(pl.all_horizontal(map(pl.Expr.eq_missing, map(pl.col, body.columns), header)))
         if body.width > 1 and (rows := again.to_series().to_numpy()).any():
-            table.note(f"skipped {counted(int(rows.sum()), 'repeat')} of the header.")
+            repeats, first = counted(int(rows.sum()), "repeat"), table.place(int(rows.argmax()))
+            table.note(f"skipped {repeats} of the header, the first on {first}.")
             return table.where(~rows)
         return table

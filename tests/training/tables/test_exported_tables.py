@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from tiny import make_bundle
 
@@ -54,3 +55,18 @@ def test_a_graph_with_no_features_comes_back(read, tmp_path):
 def test_a_folder_in_use_is_left_alone(tmp_path):
     with pytest.raises(InputError, match="new or empty folder"):
         export_tables(Predictor(make_bundle(tmp_path)), tmp_path)
+
+
+def test_edited_tables_keep_ignored_columns_out_and_categories_as_categories(read, tmp_path):
+    size = {"name": "size", "kind": "category", "categories": ["1", "2"]}
+    schema = FeatureSchema(width=2, columns=[size], ignored=["id", "label", "refunded"])
+    predictor = Predictor(make_bundle(tmp_path, features=schema, labels={"a": "red", "b": "blue"}))
+    nodes = [
+        {"id": name, "features": {"size": size, "refunded": size}} for name, size in (("a", 1), ("b", 2))
+    ]
+    predictor.updater.apply(
+        [predictor.updater.prepare({"nodes": nodes, "remove_nodes": ["c", "7", "alone"]})]
+    )
+    assert export_tables(predictor, tmp_path / "out")[-2:] == ["--ignore", "refunded"]
+    edited = pl.read_parquet(tmp_path / "out/nodes.parquet")
+    assert read(edited, "a,b\n", ignore="refunded").schema == schema

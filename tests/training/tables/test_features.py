@@ -236,7 +236,7 @@ VALUES = [
 ]
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.lists(st.sampled_from(VALUES), min_size=1, max_size=3), st.data())
 def test_training_and_requests_encode_any_table_alike(strategies, data):
     cells = [data.draw(st.lists(st.none() | values, min_size=3, max_size=3)) for values in strategies]

@@ -49,6 +49,9 @@ def test_every_format_gives_the_same_graph(read, essence, tmp_path):
     frame, data = pl.read_csv(read.nodes.encode()), read.nodes.encode()
     frame.write_parquet(tmp_path / "n.parquet")
     frame.write_ndjson(tmp_path / "n.jsonl")
+    frame.select("id", "label", features=pl.struct("price", "brand")).write_ndjson(
+        tmp_path / "n.nested.jsonl"
+    )
     frame.write_json(tmp_path / "n.json")
     frame.write_csv(tmp_path / "n.csv.zst", compression="zstd")
     for suffix, module in (("gz", gzip), ("bz2", bz2), ("XZ", lzma)):
@@ -82,6 +85,8 @@ def test_another_encoding_is_asked_for_and_then_read(read):
     nodes = read.nodes.replace("blue", "bleu é").encode("cp1252")
     with pytest.raises(InputError, match=r"nodes\.csv, line 3: .*--encoding"):
         read(nodes)
+    with pytest.raises(InputError, match="line 3003: "):
+        read(nodes.replace(b"\n", b"\n" + b"z,1,y,red\n" * 3000, 1))
     assert read(nodes, encoding="cp1252").classes == ["bleu é", "red"]
 
 
@@ -125,15 +130,22 @@ def test_an_unreadable_file_is_refused_by_name(read, tmp_path, name, data, messa
 
 
 def test_quotes_in_a_tab_separated_file_may_be_plain_text():
-    table = read_delimited(b'a\tb\n1\t"Big" pipe\n2\t6" pipe\n', "t", ".tsv", lambda fields: True)
+    (table,) = read_delimited(
+        io.StringIO('a\tb\n1\t"Big" pipe\n2\t6" pipe\n'), "t", ".tsv", lambda fields: True
+    )
     assert table.frame["b"].to_list() == ['"Big" pipe', '6" pipe']
 
 
 CELLS = st.text('ab1 ,;\t"\n#é', max_size=5)
 
 
-@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=6), st.sampled_from(",;\t"), st.booleans())
-def test_what_the_csv_module_writes_reads_back_with_its_lines(rows, separator, gap):
+@given(
+    st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=6),
+    st.sampled_from(",;\t"),
+    st.booleans(),
+    st.sampled_from([None, 1, 3]),
+)
+def test_what_the_csv_module_writes_reads_back_with_its_lines(rows, separator, gap, piece):
     text, lines = io.StringIO(), []
     writer = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_MINIMAL)
     writer.writerow(["id", "x", "y"])
@@ -141,11 +153,12 @@ def test_what_the_csv_module_writes_reads_back_with_its_lines(rows, separator, g
         text.write("\n" * gap)
         lines.append(text.getvalue().count("\n") + 1)
         writer.writerow([number, *row])
-    table = read_delimited(text.getvalue().encode(), "t", ".csv", lambda fields: "id" in fields)
-    assert table.frame.select("x", "y").rows() == [
+    text.seek(0)
+    tables = list(read_delimited(text, "t", ".csv", lambda fields: "id" in fields, piece))
+    assert [row[1:] for table in tables for row in table.frame.rows()] == [
         tuple(cell.strip() or None for cell in row) for row in rows
     ]
-    assert table.lines.tolist() == lines
+    assert [line for table in tables for line in table.lines] == lines
 
 
 @given(

@@ -11,6 +11,7 @@ from onehop.core.encoding import FeatureSchema
 from onehop.core.errors import InputError, NotFoundError
 from onehop.training.tables import TableOptions
 from onehop.training.tables.predictions import predict_table
+from onehop.training.tables.questions import read_questions
 from onehop.training.tables.writing import check_destination
 
 COLUMNS = FeatureSchema(
@@ -54,7 +55,12 @@ def test_known_changed_and_new_nodes_get_the_servers_answers(score):
 @pytest.mark.parametrize("chunk", [1, 2, 100])
 def test_new_nodes_see_each_other_whatever_the_chunk_size(score, chunk):
     edges = "source,target,weight\nn1,n3,3\na,n1,1\nn2,n1,1\nn2,ghost,1\n"
-    frame = score("id,x,y\nn1,1,0\nc,,\nn2,0,2\nn3,3,0\n", edges, chunk=chunk)
+    frame = score(
+        "id,x,y\nn1,1,0\nc,,\nn2,0,2\nn3,3,0\n",
+        edges,
+        chunk=chunk,
+        options=TableOptions("label", weight="weight"),
+    )
     assert frame["probability_red"].to_list() == red(
         score.predictor,
         {"id": "n1", "features": [1, 0], "neighbors": ["n3", "a", "n2"], "neighbor_weights": [3, 1, 1]},
@@ -136,3 +142,54 @@ def test_an_input_is_never_the_output(tmp_path):
     (tmp_path / "n.csv").write_text("id\n")
     with pytest.raises(InputError, match="an input too"):
         check_destination(tmp_path / "n.csv", [None, tmp_path / "." / "n.csv"])
+
+
+@pytest.mark.parametrize("name", ["n.csv", "n.csv.gz", "n.parquet"])
+def test_a_file_is_read_a_piece_at_a_time(score, tmp_path, name):
+    frame, path = (
+        pl.DataFrame({"id": [f"n{n}" for n in range(30)], "x": [*range(29), 1e39]}, strict=False),
+        tmp_path / name,
+    )
+    if name.endswith("parquet"):
+        frame.write_parquet(path)
+    else:
+        frame.write_csv(path, compression="gzip" if name.endswith("gz") else "uncompressed")
+    pieces = read_questions(score.predictor, path, None, TableOptions("label"), 4)
+    assert next(pieces).ids == ["n0", "n1", "n2", "n3"]
+    with pytest.raises(InputError, match=r"(line 31|row 30), column 'x'"):
+        list(pieces)
+
+
+@pytest.mark.parametrize("rows", [7, 8])
+def test_pieces_change_no_answer(score, rows):
+    body = "".join(f'n{n};{"0,5" if n < 2 else "1.000"};{n};"a\nb"\n' for n in range(rows))
+    nodes = f"Title\n\nid;x;y;note\n{body}Total;;{sum(range(rows))};\n\n"
+    whole, pieces = score(nodes), score(nodes, chunk=1)
+    assert (len(whole), pieces["id"].to_list()) == (rows, whole["id"].to_list())
+    assert pieces["probability_red"].to_list() == pytest.approx(whole["probability_red"].to_list())
+
+
+def test_a_file_that_changes_its_spelling_or_loses_fields_midway_is_refused(score):
+    with pytest.raises(InputError, match=r"line 6, column 'x': found '0,5'.*--decimal"):
+        score("id;x\n" + "n;1.250\n" * 4 + "n;0,5\n", chunk=1)
+    with pytest.raises(InputError, match="line 5: found 1 field"):
+        score("id,x\n" + "n,1\n" * 3 + "n\n" + "n,1\n" * 5, chunk=1)
+
+
+def test_edges_are_weighted_as_in_training_unless_told(score, tmp_path):
+    with pytest.raises(InputError, match="trained without weights"):
+        score("id\na\n", "source,target,weight\na,b,2\n")
+    weighted = Predictor(make_bundle(tmp_path / "models", "w", edges=[("a", "b", 2)]))
+    with pytest.raises(InputError, match="trained with weights"):
+        score("id\na\n", "source,target,amount\na,b,2\n", predictor=weighted)
+
+
+def test_neighbors_that_evidently_do_not_match_stop_with_examples(score):
+    with pytest.raises(InputError, match=r"2 of 2 edges .* 'A' \(line 1\)"):
+        score("id,x\nn,1\n", "n,A\nn,B\n")
+
+
+def test_unseen_categories_are_counted(score, tmp_path):
+    schema = FeatureSchema(width=2, columns=[{"name": "c", "kind": "category", "categories": ["u", "v"]}])
+    score("id,c\nn,w\nm,u\n", predictor=Predictor(make_bundle(tmp_path / "models", "c", features=schema)))
+    assert "Categories that the model has not seen: 1." in score.notes
