@@ -43,8 +43,10 @@ class Recipe:
             raise InputError(f"time budget: found {brief(seconds)}, expected a positive number of seconds")
         taught = look_up("teacher", teacher or "sage", TEACHERS)
         if isinstance(chosen, Auto):
-            blended, hop = _changed(method, settings, chosen.blended, chosen.hop)
-            chosen = replace(chosen, blended=blended, hop=hop, seconds=seconds or chosen.seconds)
+            blended, dlpmmr, hop = _changed(method, settings, chosen.blended, chosen.dlpmmr, chosen.hop)
+            chosen = replace(
+                chosen, blended=blended, dlpmmr=dlpmmr, hop=hop, seconds=seconds or chosen.seconds
+            )
             return cls(method, chosen.taught_by(taught) if teacher else chosen, taught)
         (chosen,) = _changed(method, settings, chosen)
         if teacher is not None and not chosen.needs_teacher:

@@ -77,7 +77,7 @@ def many_labels(_: str) -> Iterator[Cell]:
             "No labels in messages": (apart, replace(hop, labels_as_messages=False)),
             "No thinning of edges": (apart, replace(hop, thinning=0)),
             "No teacher": (None, replace(hop, distillation=0)),
-            "A blend instead": (apart, Blended()),
+            "A blend instead": (apart, METHODS["dlpmmr"]),
         },
     )
 

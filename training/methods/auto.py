@@ -1,4 +1,4 @@
-"""The default recipe: two teachers, two students, and a few choices between them on validation nodes.
+"""The default recipe: two teachers, two forms of propagation, and a few choices between them on validation nodes.
 
 Each choice has a favourite, which the other side must beat by a margin in standard errors. With few labels
 the margin is wide, since validation is then mostly noise.
@@ -23,6 +23,7 @@ from ..teachers.base import validation_answers
 from ..teachers.grand import Grand
 from .base import Distilled, Method
 from .blended import Blended
+from .dlpmmr import Dlpmmr
 from .hop import Hop
 
 S = TypeVar("S", bound=Schedule)
@@ -56,6 +57,8 @@ class Auto(Method):
     teachers: tuple[TeacherSettings, ...] = (Grand(), Apart())
     """One, or the favourite and its rival."""
     blended: Method = field(default_factory=Blended)
+    dlpmmr: Method = field(default_factory=Dlpmmr)
+    """The blend's student where labels are many: it is then the more accurate, and the better calibrated."""
     hop: Method = field(default_factory=Hop)
 
     @property
@@ -69,7 +72,8 @@ class Auto(Method):
     def fit(self, task: Task, teacher: Teacher | None, title: str | None = None) -> Distilled:
         run = _Run(task, self.seconds, title is not None)
         teacher = run.choose_teacher(self.teachers)
-        blend, head = ("a blend", self.blended), ("a learned head", self.hop)
+        blend = "a blend", self.blended if run.few_labels else self.dlpmmr
+        head = "a learned head", self.hop
         smooth = isinstance(teacher.settings, Grand)
         if smooth and run.few_labels:
             run.choices.append("With so few labels, a blend is safer than a learned head.")
