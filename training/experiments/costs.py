@@ -1,5 +1,6 @@
 """Measurements of time and memory, in torch on the CPU. The server's own figures are in benchmarks/."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -122,6 +123,7 @@ def _median_ms(calls: list[Callable[[], Any]]) -> float:
 
 def _peak_mb(work: Callable[[], Any]) -> float:
     """The most that torch holds at once during `work`, beyond what it held before, such as the graph."""
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or the profiler prints each start and stop
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True, acc_events=True) as recording:
         work()
     results: Any = recording.profiler

@@ -63,7 +63,8 @@ def embeddings(dataset: str) -> Iterator[Cell]:
 
 def cost(dataset: str) -> Iterator[Cell]:
     panel = Panel("Cost", COSTS)
-    yield from (Cell(panel, row, Cost(model)) for row, model in _pair(dataset).items())
+    wide = {"GCN, as wide as Graph-MLP": Model(citation_setup(dataset), replace(KIPF_GCN, width=256))}
+    yield from (Cell(panel, row, Cost(model)) for row, model in (wide | _pair(dataset)).items())
 
 
 EXPERIMENTS = {

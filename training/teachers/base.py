@@ -1,9 +1,10 @@
 """What every teacher shares: its settings, its training, and its answers on any graph."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
+from typing import Self
 
 import numpy as np
 import torch
@@ -48,9 +49,26 @@ class TeacherSettings(Schedule):
         return 0.0
 
     def fit(self, task: Task, title: str | None = None) -> "Teacher":
-        network = self.network(task.fitting.width, task.classes).to(task.device)
+        """Consistency can feed on its own mistakes until whole classes vanish, so a plain teacher is trained
+        as well. It is the one returned if it leads on validation by more than about a standard error."""
         consistency = self.consistency * max(0, 1 - 5 * len(task.train) / task.fitting.size)
+        if not consistency:
+            return self._train(task, 0, title)
+        with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+            plain = self.plain()._train(task, 0, title)
+        consistent = self._train(task, consistency, title)
+        return (
+            plain
+            if plain.fit.score > consistent.fit.score + 0.4 / len(task.validation) ** 0.5
+            else consistent
+        )
 
+    def plain(self) -> Self:
+        """Without consistency, and without the strong regularisation that goes with it."""
+        return replace(self, consistency=0, dropout=min(self.dropout, 0.3), prior=self.prior / 8)
+
+    def _train(self, task: Task, consistency: float, title: str | None) -> "Teacher":
+        network = self.network(task.fitting.width, task.classes).to(task.device)
         epochs = count()
 
         def losses() -> Iterator[Tensor]:

@@ -57,6 +57,13 @@ def test_weights_count_but_their_unit_does_not(name):
     assert np.abs(uneven - even).max() > 1e-3
 
 
+def test_a_teacher_that_consistency_ruins_gives_way_to_a_plain_one():
+    task, test = task_of(GRAPH, train=0.05)
+    teacher = train_teacher(task, replace(TEACHERS["sage"], consistency=1e4, prior=30, epochs=40))
+    assert teacher.settings.consistency == 0
+    assert (teacher.probabilities(GRAPH.x, GRAPH.adjacency).argmax(1) == GRAPH.labels)[test].mean() > 0.8
+
+
 def test_sage_counts_the_node_twice():
     operator = TEACHERS["sage"].operator(View(X, path(3), CPU)).matrix.toarray()
     np.testing.assert_allclose(operator, [[2 / 3, 1 / 3, 0], [1 / 4, 1 / 2, 1 / 4], [0, 1 / 3, 2 / 3]])
