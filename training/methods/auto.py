@@ -1,4 +1,4 @@
-"""The default recipe: two teachers, two forms of propagation, and a few choices between them on validation nodes.
+"""The default recipe: two teachers, two forms of propagation, and choices made on validation nodes.
 
 Each choice has a favourite, which the other side must beat by a margin in standard errors. With few labels
 the margin is wide, since validation is then mostly noise.
