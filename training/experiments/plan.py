@@ -20,7 +20,7 @@ class Measurement:
     @property
     def fingerprint(self) -> str:
         """Changes with any setting, so that a result of other settings is never taken for this one's."""
-        return f"{zlib.crc32(json.dumps(_described(self), sort_keys=True).encode()):08x}"
+        return f"{zlib.crc32(json.dumps(_described(self), sort_keys=True, default=_described).encode()):08x}"
 
 
 def _described(value: Any) -> Any:
