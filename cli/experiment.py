@@ -42,7 +42,7 @@ def experiment(
     from ..core.extras import require
 
     require("train")
-    from ..training.api import _training_device
+    from ..training.api import training_device
     from ..training.distill import look_up
     from ..training.experiments.runner import EXPERIMENTS, run_experiment, subject_of
     from ..training.tables import TableOptions, read_tables
@@ -51,7 +51,7 @@ def experiment(
         for key, listed in EXPERIMENTS.items():
             say(f"{key:<22}{listed.summary}")
         return
-    chosen, used = look_up("experiment", name, EXPERIMENTS), _training_device(device)
+    chosen, used = look_up("experiment", name, EXPERIMENTS), training_device(device)
     subjects = [
         subject_of(each, directed=directed)
         for each in dataset or ([] if nodes or edges or label else chosen.datasets)

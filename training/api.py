@@ -61,7 +61,7 @@ def train(
     if not isinstance(seed, int) or not 0 <= seed < 2**31:
         raise InputError(f"seed: found {brief(seed)}, expected a whole number from 0 to {2**31 - 1}")
     recipe = Recipe.of(method, teacher, settings or {}, time_budget)
-    run = Run(recipe, seed, _training_device(device), baselines, ship_held_out_labels, log)
+    run = Run(recipe, seed, training_device(device), baselines, ship_held_out_labels, log)
     onnxruntime()  # A missing one is reported now, not after training.
     torch.set_num_threads(min(torch.get_num_threads(), usable_cpus()))
     with staging(Path(models), _default_name(dataset) if name is None else name) as folder:
@@ -100,7 +100,7 @@ def _default_name(dataset: Any) -> str:
     return "-".join(re.findall(r"[A-Za-z0-9]+", stem))[:100] or "model"
 
 
-def _training_device(device: str) -> str:
+def training_device(device: str) -> str:
     available = torch.cuda.is_available()
     chosen = look_up("device", device, {"auto": "cuda" if available else "cpu", "cpu": "cpu", "cuda": "cuda"})
     if chosen == "cuda" and not available:
