@@ -108,6 +108,11 @@ def build_bundle(folder: Path, graph: Graph, split: Split, run: Run) -> tuple[Re
     return report, answers
 
 
+def assist(graph: Graph, split: Split, run: Run) -> None:
+    """What every process but the first does under torchrun: its share of training, and of the cache."""
+    raise NotImplementedError
+
+
 def _manifest(graph: Graph, split: Split, run: Run, fitted: Fitted) -> Manifest:
     counts = np.bincount(graph.labels[split.train], minlength=len(graph.classes))
     libraries = {name: version(name) for name in ("onehop", "torch", "torch-geometric", "onnx")}

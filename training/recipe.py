@@ -32,7 +32,14 @@ class Recipe:
     teacher: TeacherSettings
 
     @classmethod
-    def of(cls, method: str, teacher: str | None, settings: Mapping[str, Any], seconds: float | None) -> Self:
+    def of(
+        cls,
+        method: str,
+        teacher: str | None,
+        settings: Mapping[str, Any],
+        seconds: float | None,
+        batches: bool | None = None,
+    ) -> Self:
         """`settings` replace fields of the method's own or, under `auto`, of its students'."""
         chosen = look_up("method", method, {AUTO: Auto(), **METHODS})
         if not chosen.servable:
