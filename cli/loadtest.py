@@ -30,7 +30,7 @@ def loadtest(
         Literal["features", "id", "new", "sparse", "mixed"],
         typer.Option(help="Id and features, id alone, features and neighbors, sparse, or the first three."),
     ] = "features",
-    batch: Annotated[int, typer.Option(min=1, max=65_536, help="Nodes in each request.")] = 1,
+    batch: Annotated[int, typer.Option(min=1, max=65_536, help="Nodes, or graphs, in each request.")] = 1,
     model: Annotated[str | None, typer.Option(help="Needed when the server has several.")] = None,
     samples: Annotated[int, typer.Option(min=1, max=100_000, help="Stored nodes to rotate through.")] = 1000,
     requests: Annotated[

@@ -17,6 +17,7 @@ MANIFEST = "manifest.json"
 MANIFEST_SUM = "manifest.sha256"
 STUDENT = "student.onnx"
 HEAD = "combine.onnx"
+SAMPLES = "samples.json"
 _SMALL_FILE = 16 << 20
 
 

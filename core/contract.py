@@ -16,9 +16,9 @@ STRICT = ConfigDict(extra="forbid", strict=True)
 @dataclass(frozen=True)
 class Limits:
     batch: int = 4096
-    """Nodes in one request."""
+    """Nodes, or whole graphs, in one request."""
     neighbors: int = 100_000
-    """Neighbors listed in one request, or edges in one update."""
+    """Neighbors listed in one request, or edges in one update. Also whole graphs' nodes, and their edges."""
 
 
 def _text_or_integer(*_: object) -> core_schema.CoreSchema:
@@ -59,13 +59,18 @@ class Node(TypedDict, total=False):
     neighbor_weights: Annotated[list[Weight], Field(fail_fast=True)] | None
 
 
-class Options(TypedDict, total=False):
+class SharedOptions(TypedDict, total=False):
+    """For nodes and for whole graphs."""
+
     __pydantic_config__ = STRICT  # pyright: ignore[reportGeneralTypeIssues]
     model: str | None
     version: Annotated[int, Field(ge=1)] | None
-    gamma: Annotated[float, Field(ge=0, le=1, description="The node's own share of the blend.")] | None
     top_k: Annotated[int, Field(ge=1, description="List only the likeliest classes.")] | None
     explain: bool | None
+
+
+class Options(SharedOptions, total=False):
+    gamma: Annotated[float, Field(ge=0, le=1, description="The node's own share of the blend.")] | None
     coverage: Annotated[float, Field(gt=0, lt=1, description="Ask for a conformal prediction set.")] | None
     min_graph_version: Annotated[int, Field(ge=0)] | None
 

@@ -2,10 +2,11 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from .calibration import Calibration
 from .encoding import FeatureSchema
+from .graphs.inputs import GraphSchema
 from .propagation import Propagation
 from .stamp import Stamp
 
@@ -21,11 +22,14 @@ class Manifest(BaseModel, frozen=True):
     """A bundle's name and version are not in here: they are the names of its folders."""
 
     format: int = FORMAT
-    task: Literal["node-classification"] = "node-classification"
+    task: Literal["node-classification", "graph-classification", "graph-regression"] = "node-classification"
     method: str
-    classes: list[str] = Field(min_length=1)
+    classes: list[str]
+    """Empty for a regression."""
     features: FeatureSchema
-    propagation: Propagation
+    graphs: GraphSchema | None = None
+    """How a whole graph becomes the model's inputs. None for a model of nodes."""
+    propagation: Propagation = Propagation()
     calibration: Calibration | None = None
     directed: bool = False
     id_column: str = "id"

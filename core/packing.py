@@ -1,13 +1,14 @@
 """Writing a bundle's graph, cache and manifest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 
-from .bundle import MANIFEST, MANIFEST_SUM, STUDENT, sha256
+from .bundle import MANIFEST, MANIFEST_SUM, SAMPLES, STUDENT, sha256
 from .cpus import usable_cpus
 from .errors import BundleError
 from .ids import IdIndex
@@ -41,6 +42,16 @@ def write_bundle(folder: Path, manifest: Manifest, contents: Contents) -> None:
     """
     for name, array in _arrays(folder, manifest, contents):
         np.save(folder / f"{name}.npy", np.ascontiguousarray(array), allow_pickle=False)
+    _seal(folder, manifest)
+
+
+def write_graph_bundle(folder: Path, manifest: Manifest, samples: Sequence[Mapping[str, Any]]) -> None:
+    """Complete the `folder` of a whole-graph model. `samples` are requests, for /docs and load tests."""
+    (folder / SAMPLES).write_bytes(orjson.dumps(samples, option=orjson.OPT_SERIALIZE_NUMPY))
+    _seal(folder, manifest)
+
+
+def _seal(folder: Path, manifest: Manifest) -> None:
     files = {
         path.name: FileRecord(size=path.stat().st_size, sha256=sha256(path))
         for path in sorted(folder.iterdir())

@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from .contract import Limits, check_count, check_request
 from .errors import InputError, NotJSONError
+from .graphs.contract import check_graph_request
 
 MAX_KEYS = 1_000_000
 """Keys and lists in one body: each becomes a Python object many times the size of its text."""
@@ -21,6 +22,10 @@ class _Unusual(Exception):
 
 def parse_request(body: bytes, limits: Limits) -> dict[str, Any]:
     return check_request(load_with_arrays(body, limits), limits)
+
+
+def parse_graph_request(body: bytes, limits: Limits) -> dict[str, Any]:
+    return check_graph_request(load_json(body), limits)
 
 
 def check_keys(text: bytes) -> None:

@@ -7,14 +7,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .bundle import Bundle
 from .contract import Limits, Node, check_request
 from .cpus import usable_cpus
 from .device import choose_device
 from .errors import BundleError, InputError, NotFoundError, UnavailableError, brief
 from .graph import CachedGraph
+from .graphs.contract import check_graph_request
+from .graphs.scoring import GraphScorer
+from .graphs.whole import WholeGraph
 from .repository import find_bundle
-from .scoring import Scorer, Scores
+from .scores import Scores
+from .scoring import Scorer
 from .stamp import Stamp
 from .student import Student
 from .updates import Updater
@@ -44,84 +50,74 @@ class Predictor:
         """The last live write that the graph includes."""
         self.fault: BundleError | None = None
         """Set if a large file, checked in the background, turns out to be altered."""
-        self.graph = CachedGraph(self.bundle)
-        student = Student(self.bundle, self.graph, self.device.name, threads or usable_cpus())
-        self.updater = Updater(self.manifest, self.graph, student)
-        self._score = Scorer(self.bundle, self.graph, student, self.device.name)
-        self._classes = self.manifest.classes
+        self.whole_graphs = self.manifest.graphs is not None
+        self._live: tuple[CachedGraph, Updater] | None = None
+        self.scorer: Scorer | GraphScorer
+        if self.whole_graphs:
+            self.scorer = GraphScorer(self.bundle, self.device.name)
+        else:
+            graph = CachedGraph(self.bundle)
+            student = Student(self.bundle, graph, self.device.name, threads or usable_cpus())
+            self._live = graph, Updater(self.manifest, graph, student)
+            self.scorer = Scorer(self.bundle, graph, student, self.device.name)
         if self.bundle.unverified:
             threading.Thread(target=self._verify, name="onehop-verify", daemon=True).start()
 
+    @property
+    def graph(self) -> CachedGraph:
+        return self._stored()[0]
+
+    @property
+    def updater(self) -> Updater:
+        return self._stored()[1]
+
     def predict(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        """The body of `POST /predict` in, and its answer out. `features` may also be a NumPy vector."""
-        checked = check_request(request, self.limits)
+        """The body of `POST /predict`, or of `/predict/graph`, in, and its answer out.
+
+        A node's `features` may also be a NumPy vector.
+        """
+        checked = (check_graph_request if self.whole_graphs else check_request)(request, self.limits)
         self._check_addressee(checked)
-        scores = self.begin(checked)
-        self.run([scores])
-        return self.answer(checked, scores)
+        return self.answer(checked, self._finished(checked))
 
     def score(self, nodes: Sequence[Node], gamma: float | None = None) -> Scores:
         """Probabilities as an array, for any number of nodes."""
-        scores = self.begin(check_request({"nodes": list(nodes), "gamma": gamma}, _NO_LIMITS))
-        self.run([scores])
-        if scores.error:
-            raise scores.error
-        return scores
+        return self._finished(check_request({"nodes": list(nodes), "gamma": gamma}, _NO_LIMITS))
+
+    def score_graphs(self, graphs: Sequence[WholeGraph]) -> np.ndarray:
+        """Probabilities [graphs, classes] or, for a regression, values [graphs, 1]."""
+        return self._finished({"graphs": graphs, "batch": True}).probabilities
 
     def begin(self, request: Mapping[str, Any]) -> Scores:
         """First of the three steps of `predict`, which a server splits to `run` many requests at once."""
-        gamma, explain = request.get("gamma"), bool(request.get("explain"))
-        if gamma is not None and self.manifest.propagation.kind != "blend":
-            raise InputError(
-                "gamma: this model has a learned head, not a blend; expected a request without it"
-            )
-        if request.get("coverage") is not None:
-            if self.manifest.calibration is None:
-                raise InputError(
-                    f"coverage: this {self.manifest.method} model is not calibrated; train with --method auto"
-                )
-            if gamma not in (None, self.manifest.propagation.gamma):
-                raise InputError("coverage: found gamma too; sets are calibrated for the model's own gamma")
-        nodes = request.get("nodes")
-        return Scores([request] if nodes is None else nodes, gamma, explain, nodes is not None)
+        return self.scorer.begin(request)
 
     def run(self, requests: Sequence[Scores]) -> None:
         if self.fault:
             for request in requests:
                 request.error = UnavailableError(str(self.fault))
         else:
-            self._score(requests)
+            self.scorer(requests)
 
     def answer(self, request: Mapping[str, Any], scores: Scores) -> dict[str, Any]:
         if scores.error:
             raise scores.error
-        classes, top_k, coverage = self._classes, request.get("top_k"), request.get("coverage")
-        predictions = []
-        for at, row in enumerate(scores.probabilities.tolist()):
-            confidence, used = max(row), scores.neighbors_used[at]
-            probabilities = dict(zip(classes, row, strict=False))
-            prediction: dict[str, Any] = {
-                "id": scores.ids[at],
-                "label": classes[row.index(confidence)],
-                "confidence": confidence,
-                "probabilities": probabilities,
-                "neighbors_used": used,
-            }
-            if at in scores.unknown_neighbors:
-                prediction["unknown_neighbors"] = scores.unknown_neighbors[at]
-            if top_k or coverage:
-                ranked = sorted(probabilities.items(), key=lambda item: -item[1])
-                if top_k:
-                    prediction["probabilities"] = dict(ranked[:top_k])
-                if coverage and (calibration := self.manifest.calibration):
-                    least = (calibration.with_neighbors if used else calibration.alone).threshold(coverage)
-                    prediction["prediction_set"] = [name for name, value in ranked if value >= least]
-            if scores.explain:
-                prediction["explanation"] = scores.explanations[at]
-            predictions.append(prediction)
+        predictions = self.scorer.predictions(request, scores)
         answer: dict[str, Any] = {"predictions": predictions} if scores.batch else predictions[0]
         answer["model"], answer["version"] = self.name, self.version
         return answer
+
+    def _finished(self, request: Mapping[str, Any]) -> Scores:
+        scores = self.begin(request)
+        self.run([scores])
+        if scores.error:
+            raise scores.error
+        return scores
+
+    def _stored(self) -> tuple[CachedGraph, Updater]:
+        if self._live is None:
+            raise InputError(f"model: {self.name} answers for whole graphs, and stores no nodes or edges")
+        return self._live
 
     def _check_addressee(self, request: Mapping[str, Any]) -> None:
         for key, expected in (("model", self.name), ("version", self.version)):

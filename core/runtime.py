@@ -28,14 +28,15 @@ def onnxruntime() -> Any:
     return onnxruntime
 
 
-def open_session(path: Path, device: str, threads: int) -> Any:
+def open_session(path: Path, device: str, threads: int, shapes_on_cpu: bool = False) -> Any:
+    """`shapes_on_cpu` is for a model that computes with its inputs' shapes, which CUDA leaves to the CPU."""
     ort = onnxruntime()
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     providers: list[Any] = ["CPUExecutionProvider"]
     if device == "cuda":
-        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "0" if shapes_on_cpu else "1")
         providers = [(CUDA, {"use_tf32": "0"})]
     try:
         session = ort.InferenceSession(path, options, providers=providers, enable_fallback=False)

@@ -14,50 +14,8 @@ from .explanation import Parts, blend_parts, explanation, head_parts
 from .graph import CachedGraph
 from .propagation import mix, with_labels
 from .runtime import Network
+from .scores import Scores, classified, ranked
 from .student import OVERFLOW, Student, non_finite_rows
-
-
-class Scores:
-    """One request: its nodes going in and, once scored, its results or its `error`."""
-
-    __slots__ = (
-        "_fresh",
-        "_peers",
-        "batch",
-        "error",
-        "explain",
-        "explanations",
-        "gamma",
-        "ids",
-        "neighbors_used",
-        "nodes",
-        "probabilities",
-        "unknown_neighbors",
-        "unseen_categories",
-    )
-    probabilities: np.ndarray
-    """[nodes, classes]."""
-
-    def __init__(
-        self,
-        nodes: Sequence[Mapping[str, Any]],
-        gamma: float | None = None,
-        explain: bool = False,
-        batch: bool = True,
-    ) -> None:
-        self.nodes, self.gamma, self.explain, self.batch = nodes, gamma, explain, batch
-        self.ids: list[str | None] = []
-        self.neighbors_used: list[int] = []
-        self.unknown_neighbors: dict[int, list[str]] = {}
-        self.explanations: list[dict[str, Any]] = []
-        self.unseen_categories = 0
-        self.error: OneHopError | None = None
-        self._fresh: list[int | None] = []  # Each node's row in the student's output, if it has features.
-        self._peers: dict[str | None, int | None] | None = None
-
-    def fail(self, at: int, error: OneHopError) -> None:
-        if self.error is None:
-            self.error = type(error)(f"nodes[{at}].{error}") if self.batch else error.with_traceback(None)
 
 
 class Scorer:
@@ -69,6 +27,46 @@ class Scorer:
         if self._head:
             self._head.warm_up()
 
+    def begin(self, request: Mapping[str, Any]) -> Scores:
+        gamma = request.get("gamma")
+        if "graphs" in request:
+            raise InputError("model: found one for nodes, expected one for whole graphs; use /predict")
+        if gamma is not None and self._head:
+            raise InputError(
+                "gamma: this model has a learned head, not a blend; expected a request without it"
+            )
+        if request.get("coverage") is not None:
+            if self._calibration is None:
+                raise InputError(
+                    f"coverage: this {self._manifest.method} model is not calibrated; "
+                    "train with --method auto"
+                )
+            if gamma not in (None, self._propagation.gamma):
+                raise InputError("coverage: found gamma too; sets are calibrated for the model's own gamma")
+        nodes = request.get("nodes")
+        return Scores(
+            [request] if nodes is None else nodes, gamma, bool(request.get("explain")), nodes is not None
+        )
+
+    def predictions(self, request: Mapping[str, Any], scores: Scores) -> list[dict[str, Any]]:
+        classes, top_k, coverage = self._manifest.classes, request.get("top_k"), request.get("coverage")
+        predictions = []
+        for at, row in enumerate(scores.probabilities.tolist()):
+            prediction: dict[str, Any] = {"id": scores.ids[at]}
+            classified(prediction, classes, row, top_k)
+            used = prediction["neighbors_used"] = scores.neighbors_used[at]
+            if at in scores.unknown_neighbors:
+                prediction["unknown_neighbors"] = scores.unknown_neighbors[at]
+            if coverage and (calibration := self._calibration):
+                least = (calibration.with_neighbors if used else calibration.alone).threshold(coverage)
+                prediction["prediction_set"] = [
+                    name for name, value in ranked(classes, row) if value >= least
+                ]
+            if scores.explain:
+                prediction["explanation"] = scores.explanations[at]
+            predictions.append(prediction)
+        return predictions
+
     def __call__(self, requests: Sequence[Scores]) -> None:
         """Fill in each request. One that fails does not affect the others."""
         ids: list[str | None] = []
@@ -76,7 +74,7 @@ class Scorer:
         total = 0
         for request in requests:
             self._vectorize(request, ids, vectors)
-            total += len(request.nodes)
+            total += len(request.items)
         fresh_own, fresh_messages, overflowed = self._student(ids, vectors) if ids else (None, None, [])
 
         own = np.zeros((total, *self._graph.own.shape), np.float32)
@@ -86,7 +84,7 @@ class Scorer:
         start = 0
         for request in requests:
             if overflowed:
-                for at in np.flatnonzero(np.isin(np.array(request._fresh, float), overflowed))[:1]:
+                for at in np.flatnonzero(np.isin(np.array(request.fresh, float), overflowed))[:1]:
                     request.fail(int(at), InputError(OVERFLOW))
             if request.gamma is None:
                 request.gamma = fitted_gamma
@@ -98,8 +96,8 @@ class Scorer:
                 if calibration:
                     temperatures[at] = calibration.temperature(used, request.gamma, fitted_gamma)
             if request.error is not None:
-                own[start : start + len(request.nodes)] = 1  # Any harmless value: these rows are not read.
-            start += len(request.nodes)
+                own[start : start + len(request.items)] = 1  # Any harmless value: these rows are not read.
+            start += len(request.items)
 
         if self._head is None:
             probabilities = mix(own, mean, _column(shares))
@@ -109,10 +107,10 @@ class Scorer:
             probabilities = temper(probabilities, _column(temperatures))
         start = 0
         for request in requests:
-            request.probabilities = probabilities[start : (start := start + len(request.nodes))]
+            request.probabilities = probabilities[start : (start := start + len(request.items))]
 
     def _vectorize(self, request: Scores, ids: list[str | None], vectors: list[np.ndarray]) -> None:
-        for at, node in enumerate(request.nodes):
+        for at, node in enumerate(request.items):
             node_id = node.get("id")
             if node_id is not None:
                 node_id = str(node_id)
@@ -125,9 +123,9 @@ class Scorer:
             request.ids.append(node_id)
             request.unseen_categories += unseen
             if vector is None:
-                request._fresh.append(None)
+                request.fresh.append(None)
             else:
-                request._fresh.append(len(ids))
+                request.fresh.append(len(ids))
                 ids.append(node_id)
                 vectors.append(vector)
 
@@ -136,8 +134,8 @@ class Scorer:
     ) -> None:
         """Write the request's rows of `own` and `mean`, from `start` on."""
         graph = self._graph
-        for at, node in enumerate(request.nodes):
-            node_id, position, peers = request.ids[at], request._fresh[at], ()
+        for at, node in enumerate(request.items):
+            node_id, position, peers = request.ids[at], request.fresh[at], ()
             try:
                 with graph.lock:
                     row = None if node_id is None else graph.find(node_id)
@@ -179,7 +177,7 @@ class Scorer:
         self, request: Scores, at: int
     ) -> tuple[np.ndarray, list[tuple[str, int]], np.ndarray | None]:
         """A node's own list as graph rows, (id, position) of peers in its request, and their weights."""
-        node, graph = request.nodes[at], self._graph
+        node, graph = request.items[at], self._graph
         names, given = list(map(str, node.get("neighbors") or ())), node.get("neighbor_weights")
         if given is not None and (len(given) != len(names) or node.get("neighbors") is None):
             raise InputError(
@@ -203,11 +201,11 @@ class Scorer:
         return np.array(list(rows.values()), np.intp), list(peers.items()), weights
 
     def _peer(self, request: Scores, name: str) -> int | None:
-        if request._peers is None:
-            request._peers = {}
-            for node_id, position in zip(request.ids, request._fresh, strict=True):
-                request._peers[node_id] = -1 if node_id in request._peers else position
-        if (position := request._peers.get(name)) == -1:
+        if request.peers is None:
+            request.peers = {}
+            for node_id, position in zip(request.ids, request.fresh, strict=True):
+                request.peers[node_id] = -1 if node_id in request.peers else position
+        if (position := request.peers.get(name)) == -1:
             raise InputError(f"neighbors: found {brief(name)}, the id of several nodes here, expected of one")
         return position
 
@@ -237,7 +235,7 @@ class Scorer:
             return np.zeros((0, len(self._manifest.classes)))
         probabilities = self._run_head(own, mean, degrees)
         if overflowed := non_finite_rows(probabilities):
-            owners = [(request, at) for request in requests for at in range(len(request.nodes))]
+            owners = [(request, at) for request in requests for at in range(len(request.items))]
             for row in overflowed:
                 owners[row][0].fail(owners[row][1], InputError(OVERFLOW))
             probabilities[overflowed] = 1

@@ -56,7 +56,7 @@ class Access:
                 if path in _DOCS and method != "POST"
                 else Refusal(401, "Authorization: expected `Bearer KEY` with a valid key")
             )
-        if not writer and method == "POST" and path != "/predict" and not path.startswith("/v2/"):
+        if not writer and method == "POST" and not path.startswith(("/predict", "/v2/")):
             return Refusal(
                 403, "Authorization: found the read key, expected the write key (ONEHOP_WRITE_KEY)"
             )

@@ -8,6 +8,8 @@ import numpy as np
 
 from ..core.errors import NotFoundError, brief
 from ..core.graph import CachedGraph
+from ..core.graphs.scoring import GraphScorer
+from ..core.predictor import Predictor
 from ..core.repository import versions
 from .live import LiveModel
 from .slot import Slot
@@ -28,7 +30,11 @@ def summary(slot: Slot) -> dict[str, Any]:
         described |= {
             "version": predictor.version,
             "method": predictor.manifest.method,
+            "task": predictor.manifest.task,
             "device": predictor.device.name,
+        }
+    if slot.active and not (predictor := slot.active.predictor).whole_graphs:
+        described |= {
             "nodes": predictor.graph.num_nodes,
             "edges": predictor.graph.num_edges,
             "graph_version": slot.active.graph_version,
@@ -40,16 +46,18 @@ def details(slot: Slot) -> dict[str, Any]:
     if slot.active is None:
         return summary(slot)
     predictor = slot.active.predictor
-    graph, unfit = predictor.graph, predictor.updater.unfit
-    with graph.lock:
-        examples = [{"id": graph.id_of(row), "reason": reason} for row, reason in islice(unfit.items(), 10)]
-    return {
+    described = {
         **summary(slot),
         **predictor.manifest.model_dump(mode="json", exclude={"files", "calibration"}),
         "calibrated": predictor.manifest.calibration is not None,
         "device_reason": predictor.device.reason,
-        "unfit_writes": {"nodes": len(unfit), "examples": examples},
     }
+    if predictor.whole_graphs:
+        return described
+    graph, unfit = predictor.graph, predictor.updater.unfit
+    with graph.lock:
+        examples = [{"id": graph.id_of(row), "reason": reason} for row, reason in islice(unfit.items(), 10)]
+    return described | {"unfit_writes": {"nodes": len(unfit), "examples": examples}}
 
 
 def stored_node(model: LiveModel, node_id: str, limit: int) -> dict[str, Any]:
@@ -69,9 +77,11 @@ def stored_node(model: LiveModel, node_id: str, limit: int) -> dict[str, Any]:
         }
 
 
-def samples(graph: CachedGraph, count: int) -> list[dict[str, Any]]:
-    """Up to `count` random stored nodes, each a valid request."""
-    nodes = []
+def samples(predictor: Predictor, count: int) -> list[dict[str, Any]]:
+    """Up to `count` random stored nodes, or sample graphs, each a valid request."""
+    if isinstance(predictor.scorer, GraphScorer):
+        return predictor.scorer.samples[:count]
+    graph, nodes = predictor.graph, []
     for row in random.Random(0).sample(range(graph.num_rows), min(graph.num_rows, 4 * count)):
         with graph.lock:
             if graph.exists(row) and row not in graph.unusable and len(nodes) < count:

@@ -10,12 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from ..core.errors import OneHopError, UnavailableError
+from ..core.parsing import parse_graph_request, parse_request
 from ..core.predictor import Predictor
-from ..core.scoring import Scores
+from ..core.scores import Scores
 from .events import logger
 from .metrics import Metrics
 from .registry import Registry
 
+PARSERS = {"/predict": parse_request, "/predict/graph": parse_graph_request}
 SMALL_BODY = 128 << 10
 _SMALL_BATCH = 256
 _SMALL_NEIGHBORHOODS = 50_000
@@ -41,13 +43,14 @@ class Desk:
 
     def enqueue(self, request: Request, finish: Finish[None]) -> bool:
         """Have `finish` called at the end of this turn of the loop. False if the request needs a thread."""
-        if len(request.get("nodes", ())) > _SMALL_BATCH or not (model := self._registry.find(request)):
+        nodes = request.get("size") or len(request.get("nodes", ()))
+        if nodes > _SMALL_BATCH or not (model := self._registry.find(request)):
             return False
-        if len(request.get("nodes", ())) > 8 or request.get("explain"):
+        scores = model.predictor.begin(request)
+        if (nodes > 8 or scores.explain) and not model.predictor.whole_graphs:
             ids = (str(node["id"]) for node in request.get("nodes", [request]) if "id" in node)
             if sum(map(model.predictor.graph.degree, ids)) > _SMALL_NEIGHBORHOODS:
                 return False
-        scores = model.predictor.begin(request)
         if not self._queued:
             self.loop.call_soon(self.flush)
         self._queued += 1

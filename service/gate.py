@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..core.errors import NotJSONError, OneHopError, TooLargeError, UnavailableError, brief
 from .answers import Refusal, error_answer
-from .desk import SMALL_BODY
+from .desk import PARSERS, SMALL_BODY
 from .worker import Worker
 
 BODY = "onehop.body"
@@ -65,7 +65,7 @@ class Gate:
             self._spare += held
             scope.pop(BODY, None)
             if metrics := self._worker.metrics:
-                known = scope["path"] if scope["path"] in ("/predict", "/graph/updates") else "other"
+                known = scope["path"] if scope["path"] in (*PARSERS, "/graph/updates") else "other"
                 metrics.request(
                     getattr(scope.get("route"), "path", known), str(status), perf_counter() - began
                 )

@@ -11,7 +11,7 @@ from ..core.errors import InputError, NotFoundError, brief
 from ..core.parsing import check_keys, load_json
 from ..core.predictor import Predictor
 from ..core.repository import versions
-from ..core.scoring import Scores
+from ..core.scores import Scores
 from . import tensors
 from .gate import BODY
 from .openapi import InferenceProblem, body, errors
@@ -61,6 +61,8 @@ def routes(worker: Worker, release: str) -> APIRouter:
     async def model_metadata(request: Request) -> Response:
         predictor = await addressed(request)
         manifest = predictor.manifest
+        if predictor.whole_graphs:
+            raise InputError("model: found one for whole graphs, expected one for nodes; use /predict/graph")
         widths = {"features": [manifest.features.width], "probabilities": [len(manifest.classes)]}
 
         def ports(types: dict[str, str]) -> list[dict[str, Any]]:

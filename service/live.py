@@ -17,6 +17,7 @@ from .snapshot import history
 
 class LiveModel:
     def __init__(self, predictor: Predictor, folder: Path, log: UpdateLog | None) -> None:
+        log = None if predictor.whole_graphs else log
         self.predictor, self._log = predictor, log
         self.graph_version = 0
         self.last_named = time.monotonic()

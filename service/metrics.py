@@ -8,7 +8,7 @@ from itertools import accumulate
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 from ..core.predictor import Predictor
-from ..core.scoring import Scores
+from ..core.scores import Scores
 from .counters import Counters, Key
 from .registry import Registry
 
@@ -22,7 +22,7 @@ _COUNTERS = {
 }
 _HISTOGRAMS = {
     "request_seconds": ("From a request's arrival to its answer.", "route", _SECONDS),
-    "batch_nodes": ("Nodes in one run of a model.", "model", _NODES),
+    "batch_nodes": ("Nodes, or whole graphs, in one run of a model.", "model", _NODES),
 }
 
 
@@ -47,8 +47,8 @@ class Metrics:
         nodes = 0
         for scores in requests:
             if scores.error is None:
-                nodes += len(scores.nodes)
-                for winner in scores.probabilities.argmax(1).tolist():
+                nodes += len(scores.items)
+                for winner in scores.probabilities.argmax(1).tolist() if classes else ():
                     cells[counters["predictions", model, classes[winner]]] += 1
                 if scores.unknown_neighbors:
                     cells[counters["unknown_neighbors", model]] += sum(
@@ -121,6 +121,16 @@ class Metrics:
                 continue
             predictor, head = slot.active.predictor, slot.log.head()
             put("model_version", "The serving version.", predictor.version, model=model)
+            for name, share in zip(predictor.manifest.classes, predictor.manifest.class_shares, strict=False):
+                put(
+                    "training_class_share",
+                    "A class's share of the training labels.",
+                    share,
+                    model=model,
+                    **{"class": name},
+                )
+            if predictor.whole_graphs:
+                continue
             put("graph_nodes", "Nodes in the live graph.", predictor.graph.num_nodes, model=model)
             put("graph_edges", "Edges in the live graph.", predictor.graph.num_edges, model=model)
             put("graph_version", "The last acknowledged write.", head, model=model)
@@ -137,14 +147,6 @@ class Metrics:
                 len(predictor.updater.unfit),
                 model=model,
             )
-            for name, share in zip(predictor.manifest.classes, predictor.manifest.class_shares, strict=False):
-                put(
-                    "training_class_share",
-                    "A class's share of the training labels.",
-                    share,
-                    model=model,
-                    **{"class": name},
-                )
         yield from gauges.values()
 
 

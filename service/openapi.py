@@ -9,6 +9,8 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from ..core.contract import STRICT, BatchAnswer, BatchRequest, NodeAnswer, NodeRequest
+from ..core.graphs.contract import GraphAnswer, GraphRequest, GraphsAnswer, GraphsRequest
+from ..core.predictor import Predictor
 from ..core.updates import Update
 from .describe import samples
 from .worker import Worker
@@ -45,6 +47,7 @@ class VersionChoice(TypedDict, total=False):
 
 _TYPES: list[Any] = [
     *(NodeRequest, BatchRequest, NodeAnswer, BatchAnswer),
+    *(GraphRequest, GraphsRequest, GraphAnswer, GraphsAnswer),
     *(Update, Acknowledgement, VersionChoice, Problem, InferenceProblem),
 ]
 
@@ -79,16 +82,32 @@ def schema(app: FastAPI, worker: Worker, more_types: list[Any]) -> dict[str, Any
 
 
 def _examples(worker: Worker) -> dict[str, dict[str, Any]]:
-    """Bodies that work on the first model. With keys on, this page is public and so shows no stored data."""
-    model = next((slot.active for slot in worker.registry.slots.values() if slot.active), None)
-    if model is None:
-        return {}
-    predictor = model.predictor
-    named = {"model": predictor.name} if len(worker.registry.slots) > 1 else {}
+    """Bodies that work on the first model of each kind. With keys on, this page shows no stored data."""
+    slots, examples = worker.registry.slots.values(), {}
+    for predictor in [slot.active.predictor for slot in slots if slot.active]:
+        stored = [] if worker.access.keyed else samples(predictor, 1)
+        named = {"model": predictor.name} if len(slots) > 1 else {}
+        for path, bodies in (_for_graphs if predictor.whole_graphs else _for_nodes)(
+            predictor, stored
+        ).items():
+            examples.setdefault(path, {title: {**value, **named} for title, value in bodies.items()})
+    return examples
+
+
+def _for_graphs(predictor: Predictor, stored: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    width = predictor.manifest.features.width
+    blank = {"nodes": [[0] * width] * 2} if width else {"num_nodes": 2}
+    bodies = {"A graph from training": stored[0]} if stored else {}
+    return {
+        "/predict/graph": bodies | {"A batch of one blank graph": {"graphs": [{**blank, "edges": [[0, 1]]}]}}
+    }
+
+
+def _for_nodes(predictor: Predictor, stored: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     empty = {"sparse_features": {"indices": [], "values": []}}
     blank = empty if predictor.manifest.features.columns is None else {"features": {}}
     predictions: dict[str, Any] = {}
-    for node in [] if worker.access.keyed else samples(predictor.graph, 1):
+    for node in stored:
         predictions = {
             "A stored node": {"id": node["id"]},
             "A stored node with fresh features": {"id": node["id"], "features": node["features"]},
@@ -103,7 +122,4 @@ def _examples(worker: Worker) -> dict[str, dict[str, Any]]:
         "add_edges": [["try-1", "try-2"]],
     }
     updates = {"Add two linked nodes": update, "Remove them": {"remove_nodes": ["try-1", "try-2"]}}
-    return {
-        path: {title: {**value, **named} for title, value in examples.items()}
-        for path, examples in (("/predict", predictions), ("/graph/updates", updates))
-    }
+    return {"/predict": predictions, "/graph/updates": updates}

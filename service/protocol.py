@@ -1,6 +1,6 @@
 """uvicorn's HTTP protocol, with deadlines for slow clients and a shortcut for small predictions.
 
-The shortcut takes a plain, permitted `POST /predict` from the parser to the desk and writes the answer in one
+The shortcut takes a plain, permitted prediction from the parser to the desk and writes the answer in one
 piece: no task, no ASGI messages, no router. Anything else goes to the FastAPI app as if the shortcut did not
 exist.
 """
@@ -14,15 +14,15 @@ import orjson
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from ..core.errors import OneHopError
-from ..core.parsing import parse_request
 from ..core.predictor import Predictor
-from ..core.scoring import Scores
+from ..core.scores import Scores
 from .answers import error_answer
-from .desk import SMALL_BODY, Request
+from .desk import PARSERS, SMALL_BODY, Request
 from .worker import Worker
 
 _MAX_HEAD_BYTES = 64 << 10
 _MAX_PIPELINED = 256
+_ROUTES = {route.encode(): route for route in PARSERS}
 _ANSWER = b"%bcontent-type: application/json\r\ncontent-length: %d\r\n%b\r\n%b"
 
 
@@ -36,7 +36,7 @@ class Protocol(HttpToolsProtocol):
         self._began = self._last_drained = perf_counter()
         self._queued_at: float | None = None  # When the request that awaits its answer began.
         self._receiving = self._upgrading = False
-        self._head_bytes = 0
+        self._head_bytes, self._route = 0, ""
         self._watch: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -67,8 +67,8 @@ class Protocol(HttpToolsProtocol):
             self._worker.desk.flush()  # Pipelined answers must keep their order.
         if self._parser().should_upgrade():
             self._upgrading = True
-        elif self.url == b"/predict" and self._suits_shortcut():
-            self._body = []
+        elif (route := _ROUTES.get(self.url)) and self._suits_shortcut(route):
+            self._body, self._route = [], route
         else:
             self._hand_to_app()
 
@@ -87,7 +87,7 @@ class Protocol(HttpToolsProtocol):
             body, self._body = b"".join(self._body), None
             try:
                 self._worker.desk.check_room()
-                if self._worker.desk.enqueue(parse_request(body, self._worker.limits), self._finish):
+                if self._worker.desk.enqueue(PARSERS[self._route](body, self._worker.limits), self._finish):
                     self._queued_at = self._began
                     return
             except OneHopError as error:
@@ -132,7 +132,7 @@ class Protocol(HttpToolsProtocol):
     def _app_is_busy(self) -> bool:
         return self.cycle is not None and not self.cycle.response_complete
 
-    def _suits_shortcut(self) -> bool:
+    def _suits_shortcut(self, route: str) -> bool:
         headers, parser = dict(self.headers), self._parser()
         return (
             0 < int(headers.get(b"content-length", 0)) <= self._small
@@ -141,7 +141,7 @@ class Protocol(HttpToolsProtocol):
             and parser.should_keep_alive()
             and parser.get_http_version() == "1.1"
             and not (self.expect_100_continue or self.flow.write_paused or self._app_is_busy())
-            and self._worker.access.refusal("POST", "/predict", headers) is None
+            and self._worker.access.refusal("POST", route, headers) is None
         )
 
     def _hand_to_app(self) -> None:
@@ -161,14 +161,14 @@ class Protocol(HttpToolsProtocol):
             self._refuse(scores.error, began)
 
     def _refuse(self, error: OneHopError, began: float) -> None:
-        status, body, headers = error_answer(error, "/predict")
+        status, body, headers = error_answer(error, self._route)
         self._write(status, body, "".join(f"{k}: {v}\r\n" for k, v in headers.items()).encode(), began)
 
     def _write(self, status: int, body: bytes, headers: bytes, began: float) -> None:
         if self.transport.is_closing():
             return
         if metrics := self._worker.metrics:
-            metrics.request("/predict", str(status), perf_counter() - began)
+            metrics.request(self._route, str(status), perf_counter() - began)
         if last := monotonic() >= self.deadline:
             headers += b"connection: close\r\n"
         self.transport.write(_ANSWER % (STATUS_LINE[status], len(body), headers, body))

@@ -10,10 +10,11 @@ from pydantic import TypeAdapter
 
 from ..core.contract import BatchAnswer, BatchRequest, NodeAnswer, NodeRequest, validate
 from ..core.errors import BundleError, InputError, NotFoundError
-from ..core.parsing import load_json, load_with_arrays, parse_request
+from ..core.graphs.contract import GraphAnswer, GraphRequest, GraphsAnswer, GraphsRequest
+from ..core.parsing import load_json, load_with_arrays
 from ..core.updates import Update, check_update
 from . import describe
-from .desk import SMALL_BODY
+from .desk import PARSERS, SMALL_BODY
 from .gate import BODY
 from .live import LiveModel
 from .openapi import Acknowledgement, VersionChoice, body, content, errors
@@ -32,6 +33,13 @@ def routes(worker: Worker) -> APIRouter:
     router = APIRouter(responses=errors())
     registry, desk, limits = worker.registry, worker.desk, worker.limits
 
+    async def predicted(route: str, data: bytes) -> Response:
+        return await desk.predict(
+            len(data),
+            lambda: PARSERS[route](data, limits),
+            lambda predictor, checked, scores: json_response(predictor.answer(checked, scores)),
+        )
+
     @router.post(
         "/predict",
         openapi_extra=body(NodeRequest, BatchRequest),
@@ -39,12 +47,16 @@ def routes(worker: Worker) -> APIRouter:
     )
     async def predict(request: Request) -> Response:
         """Classify one node, or many under `nodes`. A prediction never changes the graph."""
-        data: bytes = request.scope[BODY]
-        return await desk.predict(
-            len(data),
-            lambda: parse_request(data, limits),
-            lambda predictor, checked, scores: json_response(predictor.answer(checked, scores)),
-        )
+        return await predicted("/predict", request.scope[BODY])
+
+    @router.post(
+        "/predict/graph",
+        openapi_extra=body(GraphRequest, GraphsRequest),
+        responses={200: content(GraphAnswer, GraphsAnswer)},
+    )
+    async def predict_graph(request: Request) -> Response:
+        """A class or a value for one whole graph, or for many under `graphs`."""
+        return await predicted("/predict/graph", request.scope[BODY])
 
     @router.post("/graph/updates", openapi_extra=body(Update), responses={200: content(Acknowledgement)})
     async def update_graph(request: Request) -> Response:
@@ -85,10 +97,11 @@ def routes(worker: Worker) -> APIRouter:
 
     @router.get("/models/{name}/samples")
     async def sample_nodes(name: str, count: Annotated[int, Query(ge=1, le=100_000)] = 10) -> Response:
-        """Random stored nodes, in the form of requests. A wide model gives fewer than were asked for."""
+        """Random stored `nodes`, or sample `graphs`, as requests. There may be fewer than were asked for."""
         predictor = registry.current(name).predictor
         count = min(count, max(1, _SAMPLED_VALUES // (predictor.manifest.features.width + 100)))
-        return await desk.offload(lambda: json_response({"nodes": describe.samples(predictor.graph, count)}))
+        field = "graphs" if predictor.whole_graphs else "nodes"
+        return await desk.offload(lambda: json_response({field: describe.samples(predictor, count)}))
 
     @router.post("/models/{name}/{action}", openapi_extra=body(VersionChoice))
     async def choose_version(name: str, action: Action, request: Request) -> Response:

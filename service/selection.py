@@ -49,6 +49,10 @@ class Selection(BaseModel, frozen=True):
 
 def reason_to_wait(serving: Manifest, new: Manifest) -> str | None:
     """Why `new` needs an operator's word before it replaces `serving`."""
+    if new.task != serving.task:
+        return f"its task is {new.task}, and the serving version's is {serving.task}"
+    if serving.graphs and new.graphs and serving.graphs.smiles and not new.graphs.smiles:
+        return "it takes no SMILES, and the serving version does"
     if new.features.signature() != serving.features.signature():
         return "its features differ from the serving version's"
     if set(new.classes) != set(serving.classes):

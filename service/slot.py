@@ -178,7 +178,7 @@ class Slot:
     def _announce(self, model: LiveModel) -> None:
         predictor = model.predictor
         note("serving", model=self.name, version=predictor.version, graph_version=model.graph_version)
-        if unfit := len(predictor.updater.unfit):
+        if not predictor.whole_graphs and (unfit := len(predictor.updater.unfit)):
             warn(
                 f"live writes do not fit this version; they are kept, and GET /models/{self.name} lists them",
                 model=self.name,

@@ -31,6 +31,8 @@ class Target:
         self.host = parts.hostname
         self.port = port or (443 if self.tls else 80)
         self.route = "/" + route.lstrip("/")
+        if self.route == "/predict" and parts.path.rstrip("/").endswith("/predict/graph"):
+            self.route = "/predict/graph"
         self._prefix = parts.path.rstrip("/").removesuffix(self.route)
         self.base = f"{parts.scheme}://{parts.netloc}{self._prefix}"
         self._headers = {"Host": parts.netloc} | ({"Authorization": f"Bearer {key}"} if key else {})

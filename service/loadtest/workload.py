@@ -37,20 +37,29 @@ MIXED = ("features", "id", "new")
 def sample_bodies(
     target: Target, shape: str = "features", batch: int = 1, model: str | None = None, count: int = 1000
 ) -> list[bytes]:
-    """/predict bodies that between them hold `count` stored nodes, `batch` to a body."""
-    names = sorted({served["name"] for served in target.get_list("/models", "models")})
-    name = names[0] if model is None and len(names) == 1 else model
-    if name is None or name not in names:
-        raise InputError(f"{target.base} serves the models {names}; choose one with --model")
-    stored = target.get_list(f"/models/{quote(name, safe='')}/samples?count={count}", "nodes")
-    if not stored:
-        raise InputError(f"the model {name!r} has no stored nodes to sample; give --requests FILE")
+    """Bodies that between them hold `count` stored nodes or sample graphs, `batch` to a body.
 
-    shapes = cycle(MIXED if shape == "mixed" else [shape])
-    nodes = cycle([SHAPES[next(shapes)](node) for node in stored])
-    options = {} if model is None else {"model": model}
+    For a model of whole graphs, the target is pointed at their route.
+    """
+    tasks = {served["name"]: served.get("task", "") for served in target.get_list("/models", "models")}
+    name = next(iter(tasks)) if model is None and len(tasks) == 1 else model
+    if name is None or name not in tasks:
+        raise InputError(f"{target.base} serves the models {sorted(tasks)}; choose one with --model")
+    field = "graphs" if tasks[name].startswith("graph-") else "nodes"
+    stored = target.get_list(f"/models/{quote(name, safe='')}/samples?count={count}", field)
+    if not stored:
+        raise InputError(f"the model {name!r} has no stored {field} to sample; give --requests FILE")
+
+    if field == "nodes":
+        shapes = cycle(MIXED if shape == "mixed" else [shape])
+        stored = [SHAPES[next(shapes)](node) for node in stored]
+    elif shape != "features":
+        raise InputError(f"the model {name!r} answers for whole graphs, so --shape does not apply")
+    elif target.route == "/predict":
+        target.route = "/predict/graph"
+    items, options = cycle(stored), {} if model is None else {"model": model}
     return [
-        orjson.dumps((next(nodes) if batch == 1 else {"nodes": list(islice(nodes, batch))}) | options)
+        orjson.dumps((next(items) if batch == 1 else {field: list(islice(items, batch))}) | options)
         for _ in range(0, len(stored), batch)
     ]
 

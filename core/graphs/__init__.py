@@ -1,0 +1,1 @@
+"""Whole graphs: their requests, their inputs to a model, and their answers."""

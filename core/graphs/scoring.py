@@ -1,0 +1,107 @@
+"""A whole-graph model's answers."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import orjson
+
+from ..bundle import SAMPLES, STUDENT, Bundle
+from ..errors import InputError, OneHopError, TooLargeError
+from ..runtime import open_session
+from ..scores import Scores, classified
+from .contract import build_graph
+from .inputs import model_inputs, node_limit
+from .whole import WholeGraph
+
+ANSWER = "answer"
+
+
+class GraphScorer:
+    """The ONNX file scores one graph a run, so that no graph can affect another."""
+
+    def __init__(self, bundle: Bundle, device: str) -> None:
+        manifest = bundle.manifest
+        assert manifest.graphs is not None
+        self._schema, self._width, self._classes = manifest.graphs, manifest.features.width, manifest.classes
+        self._method, self._most = manifest.method, node_limit(manifest.graphs)
+        self._session = open_session(bundle.path / STUDENT, device, 1, shapes_on_cpu=True)
+        self._inputs = [port.name for port in self._session.get_inputs()]
+        self._levels = sum(port.name.startswith("assignment_") for port in self._session.get_outputs())
+        self.samples: list[dict[str, Any]] = orjson.loads((bundle.path / SAMPLES).read_bytes())
+        self._run(WholeGraph.of(np.zeros((2, self._width)), np.array([0, 1])), [ANSWER])
+        if self._schema.smiles:
+            with suppress(OneHopError):  # Without RDKit, only the requests that need it fail.
+                build_graph({"smiles": "C"})
+
+    def begin(self, request: Mapping[str, Any]) -> Scores:
+        if "graphs" not in request:
+            raise InputError("model: found one for whole graphs, expected one for nodes; use /predict/graph")
+        if request.get("explain") and not self._levels:
+            raise InputError(f"explain: this {self._method} model learns no clusters; nib-hgsl does")
+        if request.get("top_k") and not self._classes:
+            raise InputError("top_k: this model predicts a value, not a class; expected a request without it")
+        return Scores(request["graphs"], None, bool(request.get("explain")), request["batch"], "graphs")
+
+    def __call__(self, requests: Sequence[Scores]) -> None:
+        for request in requests:
+            request.probabilities = np.empty((len(request.items), len(self._classes) or 1), np.float32)
+            for at, item in enumerate(request.items):
+                try:
+                    graph = self._checked(item)
+                    (request.probabilities[at],) = self._run(graph, [ANSWER])
+                    if request.explain:
+                        request.explanations.append(self._explain(graph))
+                except OneHopError as error:
+                    request.fail(at, error)
+                    break
+            else:
+                if not np.isfinite(request.probabilities).all():
+                    at = int(np.isfinite(request.probabilities).all(1).argmin())
+                    request.fail(at, InputError("nodes: found values so large that they overflow the model"))
+
+    def predictions(self, request: Mapping[str, Any], scores: Scores) -> list[dict[str, Any]]:
+        predictions = []
+        for at, row in enumerate(scores.probabilities.tolist()):
+            name = scores.items[at].get("id")
+            prediction: dict[str, Any] = {} if name is None else {"id": str(name)}
+            if self._classes:
+                classified(prediction, self._classes, row, request.get("top_k"))
+            else:
+                prediction["value"] = row[0]
+            if scores.explain:
+                prediction["explanation"] = scores.explanations[at]
+            predictions.append(prediction)
+        return predictions
+
+    def _checked(self, item: WholeGraph | Mapping[str, Any]) -> WholeGraph:
+        if not isinstance(item, WholeGraph) and item.get("smiles") is not None and not self._schema.smiles:
+            raise InputError("smiles: this model was not trained on molecules; expected nodes and edges")
+        graph = item if isinstance(item, WholeGraph) else build_graph(item)
+        nodes, width = graph.x.shape
+        if width != self._width:
+            expected = f"{self._width}" if self._width else "none: give num_nodes"
+            raise InputError(f"nodes: found {width} numbers for each node, expected {expected}")
+        if self._most is not None and nodes > self._most:
+            raise TooLargeError(f"nodes: found {nodes:,}, expected at most {self._most:,} for this model")
+        return graph
+
+    def _run(self, graph: WholeGraph, outputs: list[str]) -> list[np.ndarray]:
+        inputs = model_inputs(graph, self._schema)
+        return self._session.run(outputs, {name: inputs[name] for name in self._inputs})
+
+    def _explain(self, graph: WholeGraph) -> dict[str, Any]:
+        """For each level: the cluster of each node or lower cluster, and the edges kept between clusters."""
+        levels = []
+        for level in range(1, self._levels + 1):
+            assignment, kept = self._run(graph, [f"assignment_{level}", f"kept_{level}"])
+            a, b = np.triu(kept, 1).nonzero()
+            levels.append(
+                {
+                    "clusters": assignment.argmax(1).tolist(),
+                    "membership": assignment.max(1).tolist(),
+                    "edges": list(map(list, zip(a.tolist(), b.tolist(), kept[a, b].tolist(), strict=True))),
+                }
+            )
+        return {"levels": levels}
