@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from .errors import OneHopError
 
 _MODULES = {
+    "chem": ["rdkit"],
     "plot": ["matplotlib"],
     "tables": ["polars"],
     "train": ["torch", "torch_geometric", "onnxscript", "polars"],
