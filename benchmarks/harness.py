@@ -5,14 +5,16 @@ with serve(onehop_serve(models), probe=bodies[0]) as server:
 """
 
 import json
+import math
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -20,6 +22,7 @@ from pathlib import Path
 
 ONEHOP = str(Path(sys.executable).with_name("onehop"))
 SERVER_CORE, CLIENT_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "onehop", "benchmarks")
 JSON = {"Content-Type": "application/json"}
 
 
@@ -66,10 +69,13 @@ def serve(
     env: Mapping[str, str] | None = None,
     cores: Iterable[int] = (SERVER_CORE,),
     patience_s: float = 60,
+    not_yet: Collection[int] = (503,),
+    cwd: Path | None = None,
 ) -> Generator[Server]:
     """Run `command`, with "{port}" in it replaced by a free loopback port and with an empty state folder.
 
-    Yields once POSTing `probe` to `path` gets a 200, or /health/ready does if there is no probe.
+    Yields once POSTing `probe` to `path` gets a 200, or /health/ready does if there is no probe. Until then,
+    any status outside `not_yet` ends the benchmark.
     """
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
@@ -81,12 +87,13 @@ def serve(
         process = subprocess.Popen(
             pinned([part.replace("{port}", str(port)) for part in command], cores),
             env={**inherited, "ORT_DISABLE_TELEMETRY": "1", "ONEHOP_STATE": state, **(env or {})},
+            cwd=cwd,
             stdout=log,
             stderr=log,
         )
         try:
             while (status := _status(port, *request, {**JSON, **(headers or {})})) != 200:
-                starting = status in (None, 503) and process.poll() is None
+                starting = status in (None, *not_yet) and process.poll() is None
                 if not starting or time.perf_counter() - started > patience_s:
                     log.seek(0)
                     sys.exit(f"{' '.join(command)} gave no 200 (last status: {status})\n{log.read()}")
@@ -116,25 +123,38 @@ def wrk(
     bodies: Sequence[bytes],
     *,
     connections: int,
-    seconds: int,
+    seconds: float,
     headers: Mapping[str, str] | None = None,
     check: bool = True,
 ) -> Run:
     """POST `bodies`, text or binary, in rotation. With `check`, anything but a 200 ends the benchmark."""
     if shutil.which("wrk") is None:
         sys.exit("This benchmark needs wrk. On Debian or Ubuntu: apt-get install wrk")
-    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s"]
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{math.ceil(seconds)}s", "--timeout", "10s"]
     for name, value in {**JSON, **(headers or {})}.items():
         command += ["-H", f"{name}: {value}"]
     with tempfile.NamedTemporaryFile() as file:
         file.writelines(b"%d\n%b" % (len(body), body) for body in bodies)
         file.flush()
         command += ["-s", str(Path(__file__).with_name("rotate.lua")), url, "--", file.name]
-        output = subprocess.check_output(pinned(command, [CLIENT_CORE]), text=True)
+        output = _run_for(pinned(command, [CLIENT_CORE]), seconds)
     run = Run(**json.loads(output.splitlines()[-1]))
     if check and (run.failed or not run.requests):
         sys.exit(f"{url}: {run.failed} of {run.requests} requests failed\n{output}")
     return run
+
+
+def _run_for(command: list[str], seconds: float) -> str:
+    """wrk counts in whole seconds, but an interrupt ends it in good order at its next tick, of 0.1 s."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout is not None
+        if seconds % 1 and process.stdout.readline():
+            time.sleep(max(0.05, seconds - 0.05))
+            process.send_signal(signal.SIGINT)
+        output = process.stdout.read()
+    if process.returncode:
+        sys.exit(f"wrk ended with status {process.returncode}\n{output}")
+    return output
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -3,7 +3,7 @@
     python benchmarks/live.py
 
 The server has one core and the clients another. Writes replace a Cora node's dense features, or add random
-edges in batches; each is on the disk before it is acknowledged. Reads are those of serve.py.
+edges in batches; each is on the disk before it is acknowledged. Reads are Cora nodes, as dense JSON.
 """
 
 import argparse

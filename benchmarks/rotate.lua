@@ -1,5 +1,6 @@
 -- wrk script: POST prepared bodies in rotation, count answers that are not 200, and end with a JSON line.
 -- Its argument is a file of bodies, each after a line that gives its length in bytes.
+-- Its first line of output says that the load is about to begin.
 
 local threads = {}
 local requests = {}
@@ -16,6 +17,8 @@ function init(args)
     table.insert(requests, wrk.format("POST", nil, nil, file:read(tonumber(length))))
   end
   file:close()
+  print("loaded")
+  io.stdout:flush()
 end
 
 function request()

@@ -1,0 +1,104 @@
+"""How a workload's requests are spelled for each server, and how its probabilities are read back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import orjson
+
+from onehop.service import tensors
+
+from .workloads import Request, Workload, nodes_of
+
+Headers = Mapping[str, str]
+_BYTES = {"Content-Type": "application/octet-stream"}
+
+
+@dataclass(frozen=True)
+class Call:
+    path: str
+    bodies: list[bytes]
+    read: Callable[[bytes, Headers], np.ndarray]
+    """An answer's body and headers to its probabilities, node after node."""
+    headers: Headers = field(default_factory=dict)
+    note: str = ""
+    """What sets it apart from the server's other ways to take this workload."""
+
+
+def dumps(value: Any) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def as_onehop(workload: Workload, headers: Headers | None = None) -> Call:
+    if workload.form == "binary":
+        return as_binary_tensors(workload, ids=True)
+    return Call("/predict", list(map(dumps, workload.requests)), _read_predictions, headers or {})
+
+
+def as_json(workload: Workload, path: str = "/predict") -> Call:
+    """OneHop's body, with the model's name."""
+    bodies = [dumps({"model": workload.subject.name, **request}) for request in workload.requests]
+    return Call(path, bodies, _read_predictions)
+
+
+def as_bentoml(workload: Workload, path: str, note: str) -> Call:
+    bodies = [b'{"requests":[%b]}' % body for body in as_json(workload).bodies]
+    return Call(path, bodies, lambda body, headers: _read_predictions(body.strip()[1:-1], headers), note=note)
+
+
+def as_json_tensors(workload: Workload) -> Call:
+    """The Open Inference Protocol. What is not a list of numbers goes as one string of JSON."""
+
+    def tensor(request: Request) -> dict[str, Any]:
+        if workload.form not in ("dense", "batch"):
+            return {"name": "node", "datatype": "BYTES", "shape": [1, 1], "data": [dumps(request).decode()]}
+        x = _matrix(request)
+        return {"name": "features", "datatype": "FP32", "shape": x.shape, "data": x.ravel()}
+
+    bodies = [dumps({"inputs": [tensor(request)]}) for request in workload.requests]
+    return Call(_infer(workload), bodies, _read_tensor)
+
+
+def as_binary_tensors(workload: Workload, ids: bool = False, note: str = "") -> Call:
+    """The protocol's binary extension, both ways. OneHop also gets the ids, to find the neighbors by."""
+    heads, blobs = [], []
+    for request in workload.requests:
+        inputs: list[Any] = [("features", _matrix(request), True)]
+        if ids:
+            inputs.append(("id", [node["id"] for node in nodes_of(request)], True))
+        # A request describes its tensors just as an answer does.
+        body, headers = tensors.encode({}, inputs)
+        at = int(headers[tensors.HEADER_LENGTH])
+        wanted = [{"name": "probabilities", "parameters": {"binary_data": True}}]
+        heads.append(dumps({"inputs": orjson.loads(body[:at])["outputs"], "outputs": wanted}))
+        blobs.append(body[at:])
+    # wrk sends the same headers with every body, so spaces make the JSON parts equally long and aligned.
+    length = -(-max(map(len, heads)) // 8) * 8
+    bodies = [head.ljust(length) + blob for head, blob in zip(heads, blobs, strict=True)]
+    return Call(_infer(workload), bodies, _read_tensor, _BYTES | {tensors.HEADER_LENGTH: str(length)}, note)
+
+
+def as_bare_tensor(workload: Workload) -> Call:
+    name = workload.subject.name.encode().ljust(16)
+    bodies = [name + _matrix(request).tobytes() for request in workload.requests]
+    return Call("/binary", bodies, lambda body, _: np.frombuffer(body, np.float32), _BYTES, "a bare tensor")
+
+
+def _infer(workload: Workload) -> str:
+    return f"/v2/models/{workload.subject.name}/infer"
+
+
+def _matrix(request: Request) -> np.ndarray:
+    return np.stack([node["features"] for node in nodes_of(request)])
+
+
+def _read_predictions(body: bytes, _: Headers) -> np.ndarray:
+    answer = orjson.loads(body)
+    return np.array([list(each["probabilities"].values()) for each in answer.get("predictions", [answer])])
+
+
+def _read_tensor(body: bytes, headers: Headers) -> np.ndarray:
+    if at := headers.get(tensors.HEADER_LENGTH):
+        return np.frombuffer(body[int(at) :], np.float32)
+    return np.array(orjson.loads(body)["outputs"][0]["data"])
