@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
-from .trial import Trial
-
 SMALL = ("cora", "citeseer")
 
 
 class Measurement:
     """A frozen dataclass that says all there is to say about what is measured."""
 
-    def __call__(self, trial: Trial) -> dict[str, Any]:
+    def __call__(self, trial: Any) -> dict[str, Any]:
+        """`trial` is a `Trial`, or for whole graphs a `GraphTrial`."""
         raise NotImplementedError
 
     @property
@@ -39,7 +38,7 @@ class Panel:
     metrics: tuple[str, ...] = ("accuracy",)
     axis: str | None = None
     """What the cells' `x` is, if this is a sweep."""
-    plot: Literal["dots", "lines", "scatter"] = "dots"
+    plot: Literal["dots", "lines", "scatter", "paths"] = "dots"
     published: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """The papers' figures for the first metric, by row and then by dataset or "mean"."""
 
@@ -64,6 +63,11 @@ class Experiment:
     datasets: tuple[str, ...] = SMALL
     seeds: int = 3
     """How many by default. Beyond the two small graphs, at most three."""
+    task: Literal["node-classification", "graph-classification", "graph-regression"] = "node-classification"
+    folds: Mapping[str, int] = field(default_factory=dict)
+    """For whole graphs, where a seed is a fold: how many by default on each dataset."""
 
     def seeds_for(self, dataset: str) -> int:
+        if self.task != "node-classification":
+            return self.folds.get(dataset, self.seeds)
         return self.seeds if dataset in SMALL else min(self.seeds, 3)

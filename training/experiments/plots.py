@@ -20,6 +20,12 @@ METRICS = {
     "production": "Accuracy on 80% seen and 20% hidden nodes, %",
     "no_edges": "Accuracy with no edges, %",
     "quality": "Accuracy, or ROC-AUC for two classes, %",
+    "small": "Accuracy on the smaller half, %",
+    "large": "Accuracy on the larger half, %",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "kl": "KL at the last epoch, nats",
+    "label_information": "H(Y) - cross-entropy at the last epoch, nats",
     "graph_ms": "Answering for every node, ms",
     "node_ms": "Answering for one node, ms",
     "epoch_ms": "One epoch, ms",
@@ -33,7 +39,7 @@ _MARKERS = "osD^vPX"
 def plot_panel(panel: Panel, measured: Measured, path: Path) -> None:
     datasets = list(dict.fromkeys(name for found in measured.values() for name in found))
     rows = list(dict.fromkeys(row for row, _ in measured))
-    height = {"dots": 1.3 + 0.24 * len(rows), "lines": 3.1, "scatter": 3.0 * len(rows)}[panel.plot]
+    height = {"dots": 1.3 + 0.24 * len(rows), "scatter": 3.0 * len(rows)}.get(panel.plot, 3.1)
     width = {"dots": 2.4 + 2.2 * len(datasets), "lines": 1.8 + 3.4 * len(datasets)}.get(panel.plot)
     figure = Figure(figsize=(width or 3.8 * len(datasets), height), layout="constrained")
     shape = (len(rows) if panel.plot == "scatter" else 1, len(datasets))
@@ -46,7 +52,10 @@ def plot_panel(panel: Panel, measured: Measured, path: Path) -> None:
             continue
         chart = charts[0, column]
         values = {key: [record[panel.metrics[0]] for record in records] for key, records in found.items()}
-        (_dots if panel.plot == "dots" else _lines)(chart, panel, dataset, rows, values)
+        if panel.plot == "paths":
+            _paths(chart, {row: records[0]["points"] for (row, _), records in found.items()})
+        else:
+            (_dots if panel.plot == "dots" else _lines)(chart, panel, dataset, rows, values)
         chart.set_title(dataset, fontsize=10, parse_math=False)
         chart.spines[["top", "right"]].set_visible(False)
         chart.grid(alpha=0.25)
@@ -87,6 +96,16 @@ def _lines(chart: Axes, panel: Panel, dataset: str, rows: list[str], values: dic
     chart.set_xticks(range(len(xs)), [f"{x:g}" for x in xs], fontsize=8)
     chart.set_xlabel(panel.axis or "", fontsize=9)
     chart.set_ylabel(f"{METRICS[panel.metrics[0]]} (mean and range)", fontsize=9)
+
+
+def _paths(chart: Axes, paths: dict[str, list[list[float]]]) -> None:
+    """The first seed's epochs in the information plane."""
+    for number, (row, points) in enumerate(paths.items()):
+        chart.plot(*np.transpose(points), ".-", color=f"C{number}", linewidth=0.7, label=row)
+        chart.plot(*points[-1], "s", color=f"C{number}")
+    chart.set_xscale("log")
+    chart.set_xlabel("KL, nats (a square marks the last epoch)", fontsize=9)
+    chart.set_ylabel("H(Y) - cross-entropy, nats", fontsize=9)
 
 
 def _scatter(chart: Axes, title: str, points: list[list[float]]) -> None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .graphs.subjects import GraphSubject
 from .plan import Cell
 from .subjects import Subject
 
@@ -27,7 +28,7 @@ class Results:
         """Each seed's figures, if they are of this very graph and these very settings."""
         return self._found.get((dataset, self.graphs[dataset], cell.measurement.fingerprint), {})
 
-    def add(self, subject: Subject, seed: int, cell: Cell, figures: dict[str, Any]) -> None:
+    def add(self, subject: Subject | GraphSubject, seed: int, cell: Cell, figures: dict[str, Any]) -> None:
         record = {
             "dataset": subject.name,
             "seed": seed,

@@ -7,6 +7,8 @@ from ...core.errors import InputError, brief
 from ..datasets import BENCHMARKS, load_dataset
 from ..graph import Graph
 from . import auto, distillation, graph_mlp, rrgnn
+from .graphs import studies
+from .graphs.subjects import GraphSubject
 from .plan import Experiment
 from .results import Results
 from .subjects import Subject
@@ -14,7 +16,11 @@ from .summary import write_summary
 from .trial import Trial
 
 EXPERIMENTS: dict[str, Experiment] = (
-    distillation.EXPERIMENTS | graph_mlp.EXPERIMENTS | rrgnn.EXPERIMENTS | auto.EXPERIMENTS
+    distillation.EXPERIMENTS
+    | graph_mlp.EXPERIMENTS
+    | rrgnn.EXPERIMENTS
+    | auto.EXPERIMENTS
+    | studies.EXPERIMENTS
 )
 
 
@@ -30,7 +36,7 @@ def subject_of(dataset: str, graph: Graph | None = None, directed: bool = False)
 
 def run_experiment(
     experiment: Experiment,
-    subjects: Sequence[Subject],
+    subjects: Sequence[Subject | GraphSubject],
     folder: Path,
     seeds: int | None = None,
     rows: Sequence[str] = (),
@@ -50,7 +56,9 @@ def run_experiment(
         results.graphs[subject.name] = subject.digest
         cells = [cell for cell in experiment.cells(subject.name) if not wanted or cell.row.lower() in wanted]
         for seed in range(experiment.seeds_for(subject.name) if seeds is None else seeds):
-            trial = Trial(subject, seed, device)
+            trial = (
+                Trial(subject, seed, device) if isinstance(subject, Subject) else subject.trial(seed, device)
+            )
             for cell in cells:
                 if seed not in results.of(subject.name, cell):
                     figures = cell.measurement(trial)
@@ -62,10 +70,13 @@ def run_experiment(
     return write_summary(experiment, Results(folder), folder)
 
 
-def _check(subject: Subject, experiment: Experiment, wanted: set[str]) -> None:
+def _check(subject: Subject | GraphSubject, experiment: Experiment, wanted: set[str]) -> None:
     known = dict.fromkeys(cell.row for cell in experiment.cells(subject.name))
     for row in wanted - {row.lower() for row in known}:
         raise InputError(f"row: found {brief(row)}, expected one of: {'; '.join(known)}")
+    if isinstance(subject, GraphSubject):
+        subject.check(experiment.task)
+        return
     labelled, classes = int((subject.graph.labels >= 0).sum()), len(subject.graph.classes)
     if classes < 2 or labelled < 20 * classes:
         raise InputError(

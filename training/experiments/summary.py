@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .graphs.subjects import NAMES
 from .plan import Experiment, Panel
 from .plots import METRICS, Measured, plot_panel
 from .published import FIVE
@@ -14,7 +15,8 @@ from .results import Results
 
 
 def write_summary(experiment: Experiment, results: Results, folder: Path) -> Path:
-    datasets = [name for name in FIVE if name in results.graphs] + sorted(set(results.graphs) - set(FIVE))
+    known = [name for name in (*FIVE, *NAMES) if name in results.graphs]
+    datasets = known + sorted(set(results.graphs) - set(known))
     panels: dict[str, tuple[Panel, Measured]] = {}
     for dataset in datasets:
         for cell in experiment.cells(dataset):
@@ -22,7 +24,8 @@ def write_summary(experiment: Experiment, results: Results, folder: Path) -> Pat
                 measured = panels.setdefault(cell.panel.title, (cell.panel, {}))[1]
                 measured.setdefault((cell.row, cell.x), {})[dataset] = [found[seed] for seed in sorted(found)]
 
-    lines = [f"# {experiment.summary}", "", "Each figure is a mean and a standard deviation over seeds."]
+    runs = "folds" if experiment.task == "graph-classification" else "seeds"
+    lines = [f"# {experiment.summary}", "", f"Each figure is a mean and a standard deviation over {runs}."]
     if any(panel.published for panel, _ in panels.values()):
         lines[-1] += " Published figures are in brackets."
     for panel, measured in panels.values():
@@ -40,21 +43,22 @@ def write_summary(experiment: Experiment, results: Results, folder: Path) -> Pat
 def _table(panel: Panel, metric: str, measured: Measured) -> list[str]:
     datasets = list(dict.fromkeys(name for found in measured.values() for name in found))
     seeds = {name: max(len(found.get(name, ())) for found in measured.values()) for name in datasets}
-    timed = metric.endswith(("_ms", "_mb", "_kb"))
-    with_mean = len(datasets) > 1 and not timed
+    has_unit = not METRICS[metric].endswith("%")
+    digits = 2 if has_unit else 1
+    with_mean = len(datasets) > 1 and not has_unit
     header = [METRICS[metric], *(f"{name}, n={seeds[name]}" for name in datasets), *["Mean"] * with_mean]
     lines = [_row(header), "|---|" + "---:|" * (len(header) - 1)]
     order = list(dict.fromkeys(row for row, _ in measured))
     for row, x in sorted(measured, key=lambda key: (order.index(key[0]), key[1] or 0)):
         values = {name: [record[metric] for record in found] for name, found in measured[row, x].items()}
-        texts = {name: _spread(found, 2 if timed else 1, seeds[name]) for name, found in values.items()}
+        texts = {name: _spread(found, digits, seeds[name]) for name, found in values.items()}
         published = dict(panel.published.get(row, {}) if metric == panel.metrics[0] else {})
         if len(values) == len(datasets):
             texts["mean"] = f"{np.mean([np.mean(found) for found in values.values()]):.2f}"
         if set(datasets) != set(FIVE):
             published.pop("mean", None)
         cells = [
-            texts.get(name, "not run") + (f" ({published[name]:.1f})" if name in published else "")
+            texts.get(name, "not run") + (f" ({published[name]:.{digits}f})" if name in published else "")
             for name in datasets + ["mean"] * with_mean
         ]
         lines.append(_row([row if x is None else f"{row}, {x:g}", *cells]))

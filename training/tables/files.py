@@ -18,7 +18,7 @@ import polars as pl
 from ...core.errors import InputError
 from .table import listed
 
-Content = Literal["nodes", "edges"]
+Content = Literal["nodes", "edges", "graphs"]
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _DECOMPRESS: dict[str, Any] = {

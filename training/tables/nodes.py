@@ -43,10 +43,14 @@ def load_nodes(
     if last is None:
         origin = Path(source).name if isinstance(source, str | PathLike) else "the nodes data frame"
         raise InputError(f"{origin}: found no rows, expected one for each node")
-    if last.separator and _ends_with_totals(last.frame, sums):
-        last.note(f"skipped the totals on {last.place(len(last) - 1)}.")
-        last = last.where(np.arange(len(last)) < len(last) - 1)
-    yield last
+    yield without_totals(last, sums)
+
+
+def without_totals(table: Table, earlier: Counter[str] | None = None) -> Table:
+    if table.separator and len(table) and _ends_with_totals(table.frame, earlier or Counter()):
+        table.note(f"skipped the totals on {table.place(len(table) - 1)}.")
+        return table.where(np.arange(len(table)) < len(table) - 1)
+    return table
 
 
 def _unnested(table: Table) -> Table:

@@ -1,0 +1,1 @@
+"""Predicting for whole graphs. `reading` and `predictions` import no torch."""
