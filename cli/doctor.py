@@ -5,7 +5,8 @@ import platform
 import typer
 
 from ..core.errors import OneHopError
-from .options import MODELS, Device, Models
+from ..service.address import RedisAddress, locate
+from .options import MODELS, STATE, Device, Models, State
 
 _PACKAGES = (
     "onehop",
@@ -18,11 +19,14 @@ _PACKAGES = (
     "torch-geometric",
     "polars",
     "matplotlib",
+    "numba",
+    "rdkit",
+    "redis",
 )
 
 
-def doctor(models: Models = MODELS, device: Device = "auto") -> None:
-    """Say what is installed, which device will be used and why, and whether the bundles are whole."""
+def doctor(models: Models = MODELS, state: State = STATE, device: Device = "auto") -> None:
+    """Say what is installed and which device will be used, and check the bundles and any log server."""
     from ..core.bundle import Bundle
     from ..core.cpus import usable_cpus
     from ..core.device import choose_device, installed_version, wheel_conflict
@@ -55,6 +59,22 @@ def doctor(models: Models = MODELS, device: Device = "auto") -> None:
                 say("bundle", f"{name} version {version} is whole")
             except OneHopError as error:
                 faults.append(str(error))
+    if isinstance(address := locate(state), RedisAddress):
+        try:
+            say("log server", _examine(address))
+        except OneHopError as error:
+            faults.append(str(error))
     for fault in faults:
         say("FAULT", fault)
     raise typer.Exit(bool(faults))
+
+
+def _examine(address: RedisAddress) -> str:
+    from ..service.streams.server import connect
+
+    server = connect(address)
+    with server.asking() as client:
+        client.ping()
+    if weakness := server.weakness():
+        raise OneHopError(weakness)
+    return f"{address} answers, and its settings {'were not checked' if address.unchecked else 'are durable'}"

@@ -61,11 +61,13 @@ def unpin(name: Name, models: Models = MODELS, state: State = STATE) -> None:
     _select(models, state, name, "unpin")
 
 
-def _select(models: Path, state: Path, name: str, action: "Action", version: int | None = None) -> None:
+def _select(models: Path, state: str, name: str, action: "Action", version: int | None = None) -> None:
+    from ..service.address import locate
     from ..service.state import find_model, select
+    from ..service.store import open_store
 
-    selection = select(find_model(models, name), state / name, action, version)
+    selection = select(find_model(models, name), open_store(state, name), action, version)
     outcome = "is not pinned" if action == "unpin" else f"serves version {selection.version}"
     typer.echo(
-        f"{name} {outcome}{', pinned' * selection.pinned}. Servers that use {state} follow within seconds."
+        f"{name} {outcome}{', pinned' * selection.pinned}. Servers that use {locate(state)} follow within seconds."
     )

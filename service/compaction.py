@@ -3,18 +3,17 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from ..core.adjacency import Adjacency
 from ..core.bundle import Bundle
-from ..core.durable import locked
 from ..core.entries import Entry, NodeEntry
 from ..core.errors import BundleError, OneHopError
 from ..core.repository import versions
-from .log import SQLiteLog, UpdateLog
+from .log import UpdateLog
 from .snapshot import Change, history, write_snapshot
+from .store import open_store
 
 _Edge = tuple[str, str, bool]
 REMEMBERED_REMOVALS = 100_000
@@ -23,20 +22,11 @@ _GRACE = 1.0
 """Seconds between the snapshot and the trim, for other workers to read what is about to go."""
 
 
-@contextmanager
-def compaction_lock(folder: Path, wait: bool) -> Iterator[None]:
-    (folder / "compaction.lock").touch()
-    with locked(folder / "compaction.lock", wait):
-        yield
-
-
-def compact(
-    folder: Path, log: UpdateLog, model: Path, grace: float = 0.0, remembered: int = REMEMBERED_REMOVALS
-) -> None:
+def compact(log: UpdateLog, model: Path, grace: float = 0.0, remembered: int = REMEMBERED_REMOVALS) -> None:
     fold, through = _Fold(log.exported()), 0
-    for through, entry, born in history(folder, log, 0):
+    for through, entry, born in history(log, 0):
         fold.add(through, entry, born)
-    write_snapshot(folder, log.id, through, fold.changes(_Bundles(model), remembered))
+    write_snapshot(log, through, fold.changes(_Bundles(model), remembered))
     time.sleep(grace)
     log.trim(through)
 
@@ -148,11 +138,12 @@ def _key(a: str, b: str, directed: bool) -> _Edge:
     return (a, b, True) if directed else (min(a, b), max(a, b), False)
 
 
-def _main(folder: Path, model: Path) -> None:
+def _main(state: str, model: Path) -> None:
     os.nice(5)
     try:
-        with compaction_lock(folder, wait=False), closing(SQLiteLog(folder)) as log:
-            compact(folder, log, model, _GRACE)
+        if log := open_store(state, model.name).find_log():
+            with closing(log), log.compaction_lock(wait=False):
+                compact(log, model, _GRACE)
     except BlockingIOError:
         pass  # Another worker's compaction, or an export, is under way.
     except (OneHopError, OSError) as error:
@@ -160,4 +151,4 @@ def _main(folder: Path, model: Path) -> None:
 
 
 if __name__ == "__main__":
-    _main(*map(Path, sys.argv[1:]))
+    _main(os.environ["ONEHOP_STATE"], Path(sys.argv[1]))

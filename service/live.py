@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import orjson
 
@@ -16,7 +15,7 @@ from .snapshot import history
 
 
 class LiveModel:
-    def __init__(self, predictor: Predictor, folder: Path, log: UpdateLog | None) -> None:
+    def __init__(self, predictor: Predictor, log: UpdateLog | None) -> None:
         log = None if predictor.whole_graphs else log
         self.predictor, self._log = predictor, log
         self.graph_version = 0
@@ -29,23 +28,27 @@ class LiveModel:
             return
         if (included := predictor.manifest.includes) and included.log == log.id:
             self.graph_version = included.graph_version
-        predictor.updater.apply(self._replay(folder, log))
+        predictor.updater.apply(self._replay(log))
+        while log.recent(self.graph_version)[0] > self.graph_version:  # The replay took a long time.
+            self._apply(*log.read(self.graph_version))
         predictor.stamp = Stamp(log=log.id, graph_version=self.graph_version)
 
     def catch_up(self) -> None:
-        """Apply every write that has been acknowledged, by any worker."""
+        """Apply every write that has reached this machine."""
         if self._log is None or self._log.head() <= self.graph_version:
             return
         with self._lock:
-            floor, entries = self._log.read(self.graph_version)
-            if floor > self.graph_version:
-                self.lost = True
-                raise UnavailableError("this worker fell behind the update log and is reloading; try again")
-            if entries:
-                self.predictor.updater.apply(orjson.loads(body) for _, body in entries)
-                self.graph_version = entries[-1][0]
+            self._apply(*self._log.recent(self.graph_version))
 
-    def _replay(self, folder: Path, log: UpdateLog) -> Iterator[Entry]:
-        for version, entry, _ in history(folder, log, self.graph_version):
+    def _apply(self, floor: int, entries: list[tuple[int, bytes]]) -> None:
+        if floor > self.graph_version:
+            self.lost = True
+            raise UnavailableError("this worker fell behind the update log and is reloading; try again")
+        if entries:
+            self.predictor.updater.apply(orjson.loads(body) for _, body in entries)
+            self.graph_version = entries[-1][0]
+
+    def _replay(self, log: UpdateLog) -> Iterator[Entry]:
+        for version, entry, _ in history(log, self.graph_version):
             self.graph_version = version
             yield entry

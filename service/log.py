@@ -5,26 +5,43 @@ import os
 import sqlite3
 import threading
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from ..core.durable import locked, sync
+from ..core.durable import locked, replace_file, sync
 from ..core.errors import OneHopError, UnavailableError
 
 LOG_FORMAT = 1
 LOG_FILE = "log.sqlite"
 
 
+class LogDownError(UnavailableError):
+    """The log cannot be used for now, through no fault of a model or a request."""
+
+
 class UpdateLog(Protocol):
-    """Entries under rising numbers, the graph versions. Safe across threads and processes."""
+    """Entries under rising numbers, the graph versions, and the snapshot of those that have been trimmed.
+
+    Safe across threads and processes. Only `head`, `recent`, `size` and `trouble` suit the event loop: the
+    rest may wait for a disk or a network.
+    """
 
     id: str
     """Tells this log from any other, so that a stamp is never read against the wrong one."""
+    snapshot_name: str
 
     def head(self) -> int:
-        """The last acknowledged version. Called on every request, so it must cost next to nothing."""
+        """The last version known here. Called on every request, so it must cost next to nothing."""
+        ...
+
+    def sync(self) -> None:
+        """Bring `head` up to every write that has been acknowledged anywhere."""
+        ...
+
+    def trouble(self) -> str | None:
+        """Why a write would be refused now, if that is known."""
         ...
 
     def append(self, entries: Sequence[bytes], first: int = 0) -> int:
@@ -33,6 +50,10 @@ class UpdateLog(Protocol):
 
     def read(self, after: int) -> tuple[int, list[tuple[int, bytes]]]:
         """The version up to which the log has been trimmed, and the later entries past `after`."""
+        ...
+
+    def recent(self, after: int) -> tuple[int, list[tuple[int, bytes]]]:
+        """As `read`, from the part of the log that is on this machine."""
         ...
 
     def trim(self, through: int) -> None: ...
@@ -47,6 +68,22 @@ class UpdateLog(Protocol):
 
     def mark_exported(self, version: int) -> None: ...
 
+    def snapshot(self) -> Iterator[bytes]:
+        """Its lines. Raises OSError or ValueError if they cannot be read."""
+        ...
+
+    def save_snapshot(self, through: int, lines: Iterable[bytes]) -> None:
+        """Replace it whole and durably, or not at all."""
+        ...
+
+    def claim_compaction(self, least: int) -> bool:
+        """Whether the caller should compact, the log having outgrown `least` bytes and the snapshot."""
+        ...
+
+    def compaction_lock(self, wait: bool) -> AbstractContextManager[None]:
+        """Excludes other compactions and exports. Without `wait`, raises BlockingIOError."""
+        ...
+
     def close(self) -> None: ...
 
 
@@ -55,6 +92,8 @@ class SQLiteLog:
 
     def __init__(self, folder: Path) -> None:
         self._path, self._head_path = folder / LOG_FILE, folder / "head"
+        self._snapshot, self._lock_path = folder / "snapshot.jsonl", folder / "compaction.lock"
+        self.snapshot_name = str(self._snapshot)
         self._writing, self._reading = threading.Lock(), threading.Lock()
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -75,6 +114,12 @@ class SQLiteLog:
     def head(self) -> int:
         return self._head[0]
 
+    def sync(self) -> None:
+        """Every writer moves the head before it acknowledges."""
+
+    def trouble(self) -> None:
+        """A disk's faults show only when it is written."""
+
     def append(self, entries: Sequence[bytes], first: int = 0) -> int:
         with self._writing, locked(self._head_path):
             with self._transaction():
@@ -93,6 +138,8 @@ class SQLiteLog:
             (floor, _), *entries = self._reader.execute(query, (after,)).fetchall()
         return floor, entries
 
+    recent = read
+
     def trim(self, through: int) -> None:
         with self._writing, locked(self._head_path), self._transaction():
             self._writer.execute("DELETE FROM entries WHERE version <= ?", (through,))
@@ -110,6 +157,20 @@ class SQLiteLog:
     def mark_exported(self, version: int) -> None:
         with self._writing, locked(self._head_path), self._transaction():
             self._writer.execute("UPDATE meta SET exported = max(exported, ?)", (version,))
+
+    def snapshot(self) -> Iterator[bytes]:
+        with self._snapshot.open("rb") as file:
+            yield from file
+
+    def save_snapshot(self, through: int, lines: Iterable[bytes]) -> None:
+        replace_file(self._snapshot, lines)
+
+    def claim_compaction(self, least: int) -> bool:
+        return self.size() > max(least, self._snapshot.stat().st_size if self._snapshot.exists() else 0)
+
+    def compaction_lock(self, wait: bool) -> AbstractContextManager[None]:
+        self._lock_path.touch()
+        return locked(self._lock_path, wait)
 
     def close(self) -> None:
         with self._writing, self._reading:

@@ -1,5 +1,6 @@
 """Every model that this worker serves, kept in step with the repository."""
 
+import asyncio
 import threading
 import time
 from collections.abc import Mapping
@@ -10,12 +11,13 @@ from ..core.device import choose_device, wheel_conflict
 from ..core.errors import BundleError, NotFoundError, UnavailableError
 from ..core.predictor import check_graph_version
 from ..core.repository import EXAMPLE, find_models
+from .address import RedisAddress, locate
 from .events import note, warn
 from .live import LiveModel
-from .log import SQLiteLog
 from .settings import Settings
 from .slot import Slot
 from .state import pick_name
+from .store import open_store
 from .writer import Writer
 
 
@@ -27,6 +29,12 @@ class Registry:
         if conflict := wheel_conflict():
             warn(conflict)
         note("device", device=self.device.name, reason=self.device.reason)
+        place = locate(settings.state)
+        self._shared = isinstance(place, RedisAddress)
+        if isinstance(place, RedisAddress):
+            note("sharing the state", server=str(place), prefix=place.prefix)
+            if place.unchecked:
+                warn("the log server's settings are not checked, so it may lose acknowledged writes")
         self.slots: dict[str, Slot] = {}
         self.writers: dict[str, Writer] = {}
         """These outlive a model's removal from the repository, as its log does."""
@@ -50,9 +58,9 @@ class Registry:
                     continue  # It must not answer, or take writes, for a model that has gone missing.
                 slot = self.slots.get(name)
                 if slot is None or slot.model != model:
-                    folder = self._settings.state / name
                     if name not in self.writers:
-                        self.writers[name] = Writer(SQLiteLog(folder), folder, model, self._settings)
+                        log = open_store(self._settings.state, name).open_log()
+                        self.writers[name] = Writer(log, model, self._settings)
                     self.writers[name].model = model
                     slot = Slot(model, self._settings, self.writers[name].log)
                 slot.refresh()
@@ -80,7 +88,7 @@ class Registry:
         return slots[pick_name(list(slots), name)]
 
     def find(self, request: Mapping[str, Any], load: bool = False) -> LiveModel | None:
-        """The model that a request addresses, up to date. None if it must be loaded and `load` is off."""
+        """The model that a request addresses, up to date. None if that takes a wait and `load` is off."""
         slot, version = self.slot(request.get("model")), request.get("version")
         model = slot.serving() if version is None else slot.loaded.get(version)
         if version is not None and (model is None or model.lost):
@@ -94,8 +102,28 @@ class Registry:
         if version is not None:
             model.last_named = time.monotonic()
         model.catch_up()
-        check_graph_version(request, model.graph_version)
+        if (request.get("min_graph_version") or 0) > model.graph_version:
+            if self._shared and slot.log:
+                if not load:
+                    return None
+                slot.log.sync()
+                model.catch_up()
+            check_graph_version(request, model.graph_version)
         return model
+
+    async def reach(self, request: Mapping[str, Any]) -> None:
+        """Wait, without holding a thread, for the write that `min_graph_version` names to get here."""
+        if self._shared and (wanted := request.get("min_graph_version")):
+            writer = self.writers[self.slot(request.get("model")).name]
+            if wanted > writer.log.head():
+                await writer.sync()
+                check_graph_version(request, writer.log.head())
+
+    async def sync(self) -> bool:
+        """Wait for every write that other replicas have acknowledged. False if there can be none."""
+        if self._shared:
+            await asyncio.gather(*(self.writers[name].sync() for name in self.slots))
+        return self._shared
 
     def current(self, name: str | None) -> LiveModel:
         model = self.slot(name).serving()

@@ -1,17 +1,15 @@
-"""Which version of a model serves. The choice is a file in the state folder, which every worker follows."""
+"""Which version of a model serves. The choice is stored with the log, and every worker follows it."""
 
-from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from ..core.durable import locked, replace_file
 from ..core.errors import OneHopError
 from ..core.manifest import Manifest
+from .store import Store
 
 CLEAR_FALL = 0.05
 """A validation score this far below the serving version's is more than noise."""
-_FILE = "serving.json"
 
 
 class Selection(BaseModel, frozen=True):
@@ -23,24 +21,24 @@ class Selection(BaseModel, frozen=True):
     """Newer versions that the operator chose against, with their identities. They serve only if promoted."""
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
+    def read(cls, store: Store) -> Self:
+        return cls._parse(store.read_choice(), store)
+
+    def replace_with(self, new: "Selection", store: Store) -> bool:
+        """Store `new`, unless someone else has stored a choice since this one was read."""
+        stored = store.read_choice()
+        return self._parse(stored, store) == self and store.swap_choice(
+            stored, new.model_dump_json().encode()
+        )
+
+    @classmethod
+    def _parse(cls, stored: bytes | None, store: Store) -> Self:
         try:
-            return cls.model_validate_json((folder / _FILE).read_bytes())
-        except FileNotFoundError:
-            return cls()
+            return cls() if stored is None else cls.model_validate_json(stored)
         except ValidationError as error:
             raise OneHopError(
-                f"{folder / _FILE} is damaged. Delete it to serve the newest version."
+                f"{store.choice_name} is damaged. Delete it to serve the newest version."
             ) from error
-
-    def replace_with(self, new: "Selection", folder: Path) -> bool:
-        """Store `new`, unless someone else has stored a choice since this one was read."""
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with locked(folder):
-            if Selection.read(folder) != self:
-                return False
-            replace_file(folder / _FILE, [new.model_dump_json().encode()])
-        return True
 
     def followed_by(self, version: int, passed_over: dict[int, str], pinned: bool = False) -> "Selection":
         earlier = [other for other in (*self.earlier, self.version) if other and other != version]

@@ -7,7 +7,8 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Settings:
     models: Path = Path("models")
-    state: Path = Path("state")
+    state: Path | str = field(default="state", repr=False)
+    """A folder, or the URL of a log server, which may hold a password."""
     host: str = "127.0.0.1"
     port: int = 8000
     workers: int = 1

@@ -14,9 +14,10 @@ from ..core.predictor import Predictor
 from ..core.repository import versions
 from .events import note, warn
 from .live import LiveModel
-from .log import UpdateLog
+from .log import LogDownError, UpdateLog
 from .selection import Selection, reason_to_wait
 from .settings import Settings
+from .store import open_store
 
 _SPARE_VERSIONS = 2
 """Versions kept loaded beside the serving one, for requests that name a `version`."""
@@ -27,7 +28,8 @@ class Slot:
     """`refresh` and `load` belong in a thread, and publish their work by replacing `active` and `loaded`."""
 
     def __init__(self, model: Path, settings: Settings, log: UpdateLog | None) -> None:
-        self.name, self.model, self.folder, self.log = model.name, model, settings.state / model.name, log
+        self.name, self.model, self.log = model.name, model, log
+        self.folder = self.store = open_store(settings.state, model.name)
         self.active: LiveModel | None = None
         self.loaded: dict[int, LiveModel] = {}
         self.selection = Selection()
@@ -39,32 +41,12 @@ class Slot:
 
     def refresh(self, record: bool = True) -> None:
         """Switch to the version that should serve now, once it is checked, warm and up to date."""
-        with self._lock:
-            selection, available = Selection.read(self.folder), versions(self.model)
+        try:
+            with self._lock:
+                self._refresh(record)
+        except LogDownError:
             if self.active is None:
-                for version in available:
-                    with suppress(BundleError, OSError):
-                        self._pass_stamp(read_manifest(self.model / str(version)))
-            held: dict[int, str] = {}
-            chosen = self._choose(selection, available, held)
-            version = chosen.predictor.version if chosen else None
-            if record and version and version != selection.version and not selection.pinned:
-                passed_over = {
-                    other: key for other, key in selection.passed_over.items() if other in available
-                }
-                new = selection.followed_by(version, passed_over)
-                with suppress(OSError):  # A full disk must not stop reads; the next refresh tries again.
-                    if not selection.replace_with(new, self.folder) and self.active:
-                        return
-                    selection = new
-            for other, reason in held.items():
-                if self.held.get(other) != reason:
-                    warn("version not served", model=self.name, version=other, reason=reason)
-            switched = chosen is not self.active
-            self.active, self.selection, self.held = chosen, selection, held
-            if chosen and switched:
-                self._announce(chosen)
-            self._drop_idle()
+                raise
 
     def load(self, version: int) -> LiveModel:
         with self._lock:
@@ -75,7 +57,7 @@ class Slot:
                 # At start-up large files are hashed in the background; a swap can afford to wait.
                 if self.active or model:
                     bundle.verify_large()
-                model = LiveModel(self._predictor(bundle), self.folder, self.log)
+                model = LiveModel(self._predictor(bundle), self.log)
                 model.catch_up()  # The replay may have taken so long that the log was trimmed past it.
             except (BundleError, DeviceError) as error:
                 self._opened[version] = self._opened[version][0], str(error)
@@ -93,6 +75,53 @@ class Slot:
             raise UnavailableError(f"no version of {self.name} can be served: {reasons}")
         return self.active
 
+    def _refresh(self, record: bool) -> None:
+        selection, available = self._read_selection(), versions(self.model)
+        if self.active is None:
+            for version in available:
+                with suppress(BundleError, OSError):
+                    self._pass_stamp(read_manifest(self.model / str(version)))
+        held: dict[int, str] = {}
+        chosen = self._choose(selection, available, held)
+        if record and chosen and (new := self._to_record(selection, chosen.predictor.version, available)):
+            # A full disk or log server must not stop reads; the next refresh tries again.
+            with suppress(OSError, LogDownError):
+                if not selection.replace_with(new, self.store) and self.active:
+                    return
+                selection = new
+        for other, reason in held.items():
+            if self.held.get(other) != reason:
+                warn("version not served", model=self.name, version=other, reason=reason)
+        switched = chosen is not self.active
+        self.active, self.selection, self.held = chosen, selection, held
+        if chosen and switched:
+            self._announce(chosen)
+        self._drop_idle()
+
+    def _read_selection(self) -> Selection:
+        if self.log:
+            self.log.sync()
+        selection = Selection.read(self.store)
+        if self.log and selection != self.selection:
+            self.log.sync()  # Raises if the choice changed because the log server lost its data.
+        return selection
+
+    def _to_record(self, selection: Selection, version: int, available: list[int]) -> Selection | None:
+        # A replica may see the repository later than the others do, and must not undo their choices.
+        shared = self.store.shared
+        if (
+            selection.pinned
+            or version == selection.version
+            or (shared and version < (selection.version or 0))
+        ):
+            return None
+        passed_over = {
+            other: key
+            for other, key in selection.passed_over.items()
+            if other in available or (shared and other > version)
+        }
+        return selection.followed_by(version, passed_over)
+
     def _choose(self, selection: Selection, available: list[int], held: dict[int, str]) -> LiveModel | None:
         def attempt(version: int, rival: LiveModel | None = None) -> LiveModel | None:
             try:
@@ -102,6 +131,8 @@ class Slot:
                     held[version] = f"waiting for `onehop promote {self.name} {version}`: {reason}"
                     return None
                 return self.load(version)
+            except LogDownError:
+                raise
             except OneHopError as error:
                 held[version] = f"refused: {error}"
                 return None

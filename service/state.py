@@ -1,7 +1,7 @@
-"""The state folder from outside a server: the current graph, and the operator's choice of version."""
+"""The state from outside a server: the current graph, and the operator's choice of version."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -9,11 +9,10 @@ from ..core.bundle import Bundle, identity
 from ..core.errors import InputError, NotFoundError, UnavailableError, brief
 from ..core.predictor import Predictor
 from ..core.repository import find_models, versions
-from .compaction import compaction_lock
-from .log import LOG_FILE, SQLiteLog
 from .selection import Selection
 from .settings import Settings
 from .slot import Slot
+from .store import Store, open_store
 
 Action = Literal["promote", "rollback", "pin", "unpin"]
 
@@ -37,17 +36,16 @@ def find_model(models: Path, name: str | None) -> Path:
 
 @contextmanager
 def open_slot(settings: Settings, name: str | None) -> Iterator[Slot]:
-    """A model as a server would see it. Nothing is created in the state folder."""
+    """A model as a server would see it. Nothing is created in the state."""
     model = find_model(settings.models, name)
-    folder = settings.state / model.name
-    with ExitStack() as stack:
-        log = stack.enter_context(closing(SQLiteLog(folder))) if (folder / LOG_FILE).exists() else None
+    log = open_store(settings.state, model.name).find_log()
+    with closing(log) if log else nullcontext():
         yield Slot(model, settings, log)
 
 
 def open_current(
     models: Path,
-    state: Path,
+    state: Path | str,
     name: str | None = None,
     version: int | None = None,
     device: str = "auto",
@@ -60,7 +58,7 @@ def open_current(
     """
     with open_slot(Settings(models, state, device=device), name) as slot, ExitStack() as stack:
         if exporting and slot.log:
-            stack.enter_context(compaction_lock(slot.folder, wait=True))
+            stack.enter_context(slot.log.compaction_lock(wait=True))
         if version is None:
             slot.refresh(record=False)
         model = slot.serving() if version is None else slot.load(version)
@@ -75,9 +73,9 @@ def open_current(
         return model.predictor
 
 
-def select(model: Path, folder: Path, action: Action, version: int | None = None) -> Selection:
+def select(model: Path, store: Store, action: Action, version: int | None = None) -> Selection:
     """Record an operator's choice. Running servers follow it within a second or so."""
-    current, available = Selection.read(folder), versions(model)
+    current, available = Selection.read(store), versions(model)
     serving = current.version if current.version in available else available[-1]
     if action == "unpin":
         new = current.model_copy(update={"pinned": False})
@@ -101,7 +99,7 @@ def select(model: Path, folder: Path, action: Action, version: int | None = None
             passed_over = current.passed_over
         new = current.followed_by(version, passed_over, action == "pin")
     try:
-        recorded = current.replace_with(new, folder)
+        recorded = current.replace_with(new, store)
     except OSError as error:
         raise UnavailableError(f"the choice could not be recorded: {error}") from error
     if not recorded:

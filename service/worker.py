@@ -3,14 +3,17 @@
 import asyncio
 import multiprocessing
 import signal
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from ..core.contract import Limits
 from ..core.errors import OneHopError
 from .access import Access
+from .address import locate
 from .counters import Counters, shared_memory
 from .desk import Desk
 from .events import logger, warn
@@ -30,7 +33,9 @@ class Worker:
         self.registry = Registry(settings)
         self.metrics = None
         if settings.metrics:
-            counters = Counters(shared_memory(1) if memory is None else memory, settings.state)
+            place = locate(settings.state)
+            lock = place if isinstance(place, Path) else Path(tempfile.gettempdir())
+            counters = Counters(shared_memory(1) if memory is None else memory, lock)
             self.metrics = Metrics(counters, self.registry)
         self.desk = Desk(self.registry, self.metrics, settings.max_queue)
         self._complaint: str | None = None

@@ -2,14 +2,17 @@
 
 import shutil
 import tempfile
+from contextlib import closing, nullcontext
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import orjson
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+from log_server import log_server
 from tiny import CLASSES, EDGES, OWN, features, make_bundle
 
 from onehop.core import Limits, OneHopError, Predictor
@@ -17,8 +20,8 @@ from onehop.core.errors import UnavailableError
 from onehop.core.updates import check_update
 from onehop.service.compaction import compact
 from onehop.service.live import LiveModel
-from onehop.service.log import SQLiteLog
 from onehop.service.state import open_current
+from onehop.service.store import open_store
 
 NAMES = ["a", "b", "c", "x", "y"]
 names = st.sampled_from(NAMES)
@@ -75,13 +78,18 @@ class Reference:
 
 
 class LiveGraph(RuleBasedStateMachine):
+    def __init__(self, server=None):
+        super().__init__()
+        self.server = server
+
     @initialize(directed=st.booleans())
     def start(self, directed):
         self.root = Path(tempfile.mkdtemp())
         self.models, self.folder = self.root / "models", self.root / "state/tiny"
+        self.erase()
         self.options = {"directed": directed, "label_mode": "replace"}
         self.bundles = [make_bundle(self.models, **self.options)]
-        self.log, self.reference, self.exported = SQLiteLog(self.folder), Reference(directed), None
+        self.log, self.reference, self.exported = self.store.open_log(), Reference(directed), None
         self.restart(0)
 
     @rule(batch=st.lists(updates, min_size=1, max_size=6))
@@ -98,18 +106,18 @@ class LiveGraph(RuleBasedStateMachine):
     @rule(back=st.integers(0, 2))
     def restart(self, back):
         self.log.close()
-        self.log = SQLiteLog(self.folder)
+        self.log = self.store.open_log()
         bundle = self.bundles[-1 - back % len(self.bundles)]
-        self.model = LiveModel(Predictor(bundle, threads=1), self.folder, self.log)
+        self.model = LiveModel(Predictor(bundle, threads=1), self.log)
 
     @rule(back=st.integers(0, 2), remembered=st.sampled_from([0, 0, 2]))
     def compact_and_restart(self, back, remembered=0):
-        compact(self.folder, self.log, self.models / "tiny", remembered=remembered)
+        compact(self.log, self.models / "tiny", remembered=remembered)
         self.restart(back)
 
     @rule()
     def export(self):
-        predictor = open_current(self.models, self.folder.parent, exporting=True)
+        predictor = open_current(self.models, self.state, exporting=True)
         stored = list(predictor.graph.stored_nodes())
         self.exported = {
             "nodes": {node.id: node.features for node in stored},
@@ -140,14 +148,29 @@ class LiveGraph(RuleBasedStateMachine):
             self.log.close()
             shutil.rmtree(self.root)
 
+    def erase(self):
+        """Start again with no state."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.state = f"{self.server.url}?prefix={uuid4().hex}" if self.server else self.folder.parent
+        self.store = open_store(self.state, "tiny")
 
-TestLiveGraph = LiveGraph.TestCase
-TestLiveGraph.settings = settings(max_examples=50, stateful_step_count=25)
+
+@pytest.fixture(scope="module", params=["sqlite", "redis"])
+def server(request, tmp_path_factory):
+    with (
+        log_server(tmp_path_factory.mktemp("redis")) if request.param == "redis" else nullcontext() as server
+    ):
+        yield server
+
+
+def test_any_history_gives_the_references_answers(server):
+    steps = settings(max_examples=20 if server else 50, stateful_step_count=25)
+    run_state_machine_as_test(lambda: LiveGraph(server), settings=steps)
 
 
 @pytest.fixture
-def machine():
-    machine = LiveGraph()
+def machine(server):
+    machine = LiveGraph(server)
     machine.start(False)
     yield machine
     machine.teardown()
@@ -170,7 +193,7 @@ def test_endless_churn_leaves_nothing_behind(machine):
     assert machine.model.predictor.graph.num_rows == len(OWN) + 1
     machine.compact_and_restart(0)
     assert machine.log.read(0) == (100, [])
-    assert len((machine.folder / "snapshot.jsonl").read_text().splitlines()) == 1
+    assert len(list(machine.log.snapshot())) == 1
 
 
 def test_a_removal_reaches_a_later_bundle_that_holds_the_thing(machine):
@@ -205,7 +228,7 @@ def test_writes_to_a_new_log_are_not_skipped_for_an_old_stamp(machine):
     machine.write([{"remove_nodes": ["b"]}, {"remove_nodes": ["c"]}])
     machine.export()
     machine.log.close()
-    shutil.rmtree(machine.folder)
+    machine.erase()
     machine.train_from_the_export()
     machine.write([{"remove_nodes": ["a"]}])
     machine.restart(0)
@@ -213,16 +236,18 @@ def test_writes_to_a_new_log_are_not_skipped_for_an_old_stamp(machine):
 
 
 def test_a_worker_left_behind_by_a_trim_stops_answering(machine):
-    machine.log.append([b'{"remove_nodes": ["a"]}'])
-    compact(machine.folder, machine.log, machine.models / "tiny")
-    with pytest.raises(UnavailableError, match="fell behind"):
-        machine.model.catch_up()
+    with closing(machine.store.find_log()) as paused:
+        machine.model = LiveModel(Predictor(machine.bundles[0], threads=1), paused)
+        machine.log.append([b'{"remove_nodes": ["a"]}'])
+        compact(machine.log, machine.models / "tiny")
+        paused.sync()
+        with pytest.raises(UnavailableError, match="fell behind"):
+            machine.model.catch_up()
 
 
 def test_a_damaged_snapshot_is_refused(machine):
     machine.write([{"remove_nodes": ["a"]}])
     machine.compact_and_restart(0)
-    snapshot = machine.folder / "snapshot.jsonl"
-    snapshot.write_text(snapshot.read_text().splitlines()[0])
-    with pytest.raises(OneHopError, match=r"snapshot\.jsonl"):
+    machine.log.save_snapshot(1, list(machine.log.snapshot())[:1])
+    with pytest.raises(OneHopError, match=r"cannot read .*snapshot.*found 0 changes"):
         machine.restart(0)

@@ -9,7 +9,6 @@ from tiny import OWN, features, make_bundle
 
 from onehop.core.errors import InputError
 from onehop.core.stamp import Stamp
-from onehop.service.log import SQLiteLog
 from onehop.service.settings import Settings
 from onehop.service.slot import Slot
 from onehop.service.state import open_current, select
@@ -32,7 +31,7 @@ def slot(models):
 
 def version(slot, action=None, number=None):
     if action:
-        select(slot.model, slot.folder, action, number)
+        select(slot.model, slot.store, action, number)
     slot.refresh()
     return slot.serving().predictor.version
 
@@ -97,9 +96,9 @@ def test_the_example_never_stands_in_for_a_missing_model(models):
 
 
 def test_a_restored_log_skips_the_numbers_that_a_waiting_version_includes(models, slot):
-    with closing(SQLiteLog(slot.folder)) as log:
+    with closing(slot.store.open_log()) as log:
         make_bundle(models, validation_score=0.1, includes=Stamp(log=log.id, graph_version=4))
-        restarted = Slot(slot.model, Settings(models, slot.folder.parent), log)
+        restarted = Slot(slot.model, Settings(models, models.parent / "state"), log)
         assert (version(restarted), log.append([b'{"remove_nodes": ["b"]}'])) == (1, 5)
         assert version(restarted, "promote") == 2
         assert restarted.serving().predictor.graph.find("b") is None
@@ -132,7 +131,7 @@ def test_a_broken_version_is_refused_until_it_is_mended(models, slot):
 )
 def test_a_doubtful_version_waits_even_across_a_restart(models, slot, change, reason):
     make_bundle(models, **change)
-    restarted = Slot(slot.model, Settings(models, slot.folder.parent), None)
+    restarted = Slot(slot.model, Settings(models, models.parent / "state"), None)
     assert (version(slot), version(restarted), reason in slot.held[2]) == (1, 1, True)
     assert version(slot, "promote") == 2
 
