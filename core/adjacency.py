@@ -9,7 +9,8 @@ import numpy as np
 from .bundle import Bundle
 
 Neighborhood = tuple[np.ndarray, np.ndarray | None]
-"""Rows, and their weights (None when all are 1)."""
+"""Rows as int32, and their weights as float32 (None when all are 1)."""
+NO_WEIGHTS = np.zeros(0, np.float32)
 
 
 class Adjacency:
@@ -17,6 +18,8 @@ class Adjacency:
 
     def __init__(self, indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray | None) -> None:
         self._indptr, self._indices, self._weights = indptr.data, indices, weights
+        self.arrays = indptr, indices, NO_WEIGHTS if weights is None else weights
+        """As the bundle has them."""
         self._sorted = indices.data
         self._rows = len(indptr) - 1
         self._changes: dict[int, dict[int, float]] = {}  # A weight of 0 hides a stored edge.
@@ -34,6 +37,10 @@ class Adjacency:
         if row not in self._merged:
             self._merged[row] = self._merge(row)
         return self._merged[row]
+
+    def is_stored(self, row: int) -> bool:
+        """Whether `arrays` hold this row's list as it now stands."""
+        return row < self._rows and row not in self._changes
 
     def weight(self, row: int, other: int) -> float:
         """0 where there is no edge."""
@@ -77,7 +84,7 @@ class Adjacency:
             values[at[rows.take(at, mode="clip") == changed]] = 0
         keep = values > 0
         values = values[keep]
-        return merged[keep], None if (values == 1).all() else values
+        return merged[keep].astype(np.int32), None if (values == 1).all() else values.astype(np.float32)
 
 
 def shares_of(count: int, weights: np.ndarray | None) -> np.ndarray:

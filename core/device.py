@@ -19,6 +19,8 @@ _GPU_REMEDY = 'run: pip uninstall -y onnxruntime onnxruntime-gpu && pip install 
 class Device(NamedTuple):
     name: str
     reason: str
+    always_gpu: bool = False
+    """CUDA was asked for. Otherwise each batch goes to the device that is faster for its size."""
 
 
 def installed_version(distribution: str) -> str | None:
@@ -43,7 +45,7 @@ def choose_device(requested: str) -> Device:
         return Device("cpu", "it was asked for")
     fault = _cuda_fault()
     if fault is None:
-        return Device("cuda", "a test model ran on the GPU")
+        return Device("cuda", "a test model ran on the GPU", requested == "cuda")
     if requested == "cuda":
         raise DeviceError(f"CUDA does not work: {fault}. Or use --device cpu.")
     return Device("cpu", fault)

@@ -12,7 +12,7 @@ import numpy as np
 from .bundle import Bundle
 from .contract import Limits, Node, check_request
 from .cpus import usable_cpus
-from .device import choose_device
+from .device import Device, choose_device
 from .errors import BundleError, InputError, NotFoundError, UnavailableError, brief
 from .graph import CachedGraph
 from .graphs.contract import check_graph_request
@@ -45,21 +45,23 @@ class Predictor:
         self.bundle = path if isinstance(path, Bundle) else Bundle(find_bundle(Path(path)))
         self.manifest, self.name, self.version = self.bundle.manifest, self.bundle.name, self.bundle.version
         self.device = choose_device(device)
+        self.whole_graphs = self.manifest.graphs is not None
+        if self.whole_graphs and self.device.name == "cuda" and not self.device.always_gpu:
+            self.device = Device("cpu", "whole graphs run one at a time; --device cuda puts them on the GPU")
         self.limits = limits or Limits()
         self.stamp: Stamp | None = self.manifest.includes
         """The last live write that the graph includes."""
         self.fault: BundleError | None = None
         """Set if a large file, checked in the background, turns out to be altered."""
-        self.whole_graphs = self.manifest.graphs is not None
         self._live: tuple[CachedGraph, Updater] | None = None
         self.scorer: Scorer | GraphScorer
         if self.whole_graphs:
             self.scorer = GraphScorer(self.bundle, self.device.name)
         else:
             graph = CachedGraph(self.bundle)
-            student = Student(self.bundle, graph, self.device.name, threads or usable_cpus())
+            student = Student(self.bundle, graph, self.device, threads or usable_cpus())
             self._live = graph, Updater(self.manifest, graph, student)
-            self.scorer = Scorer(self.bundle, graph, student, self.device.name)
+            self.scorer = Scorer(self.bundle, graph, student, self.device)
         if self.bundle.unverified:
             threading.Thread(target=self._verify, name="onehop-verify", daemon=True).start()
 

@@ -21,6 +21,7 @@ class Scores:
         "gamma",
         "ids",
         "items",
+        "matrix",
         "neighbors_used",
         "peers",
         "probabilities",
@@ -40,6 +41,8 @@ class Scores:
         self.explanations: list[dict[str, Any]] = []
         self.unseen_categories = 0
         self.error: OneHopError | None = None
+        self.matrix: np.ndarray | None = None
+        """Every node's `features`, if they came as one array."""
         self.fresh: list[int | None] = []
         """Each node's row in the student's output, if it has features."""
         self.peers: dict[str | None, int | None] | None = None

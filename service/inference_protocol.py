@@ -93,7 +93,9 @@ def routes(worker: Worker, release: str) -> APIRouter:
             described, values = tensors.decode(data, length, max(limits.batch, limits.neighbors))
             header.update(described)
             nodes = _nodes(values, limits)
-            return check_request({**_options(described), **_address(request), "nodes": nodes}, limits)
+            checked = check_request({**_options(described), **_address(request), "nodes": nodes}, limits)
+            matrix = values.get("features")
+            return checked | {"matrix": matrix} if isinstance(matrix, np.ndarray) else checked
 
         return await worker.desk.predict(
             len(data), decode, lambda predictor, _, scores: _answer(header, predictor, scores)

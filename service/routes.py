@@ -64,7 +64,7 @@ def routes(worker: Worker) -> APIRouter:
         data: bytes = request.scope[BODY]
 
         def prepare() -> tuple[LiveModel, bytes]:
-            update = check_update(load_with_arrays(data, limits), limits)
+            update = check_update(load_with_arrays(data)[0], limits)
             model = registry.current(update.get("model"))
             return model, orjson.dumps(model.predictor.updater.prepare(update))
 

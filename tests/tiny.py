@@ -27,9 +27,8 @@ def save_onnx(path, nodes, inputs, outputs, weights):
         return [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, ["b", w]) for n, w in widths.items()]
 
     tensors = [numpy_helper.from_array(np.asarray(w, np.float32), name) for name, w in weights.items()]
-    graph = helper.make_graph(
-        [helper.make_node(*n) for n in nodes], "g", ports(inputs), ports(outputs), tensors
-    )
+    steps = [helper.make_node(*n, **({"axis": 1} if n[0] == "Concat" else {})) for n in nodes]
+    graph = helper.make_graph(steps, "g", ports(inputs), ports(outputs), tensors)
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9), path)
 
 

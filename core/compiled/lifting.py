@@ -1,0 +1,153 @@
+"""Takes the long lists of numbers out of a JSON body, and leaves the rest of it for a JSON parser.
+
+A parser spends most of its time on those lists, making objects that are thrown away at once.
+"""
+
+import numpy as np
+from numba import types
+
+from .compiling import entry, inner
+
+_KEY = np.frombuffer(b'"features"', np.uint8)
+_TENS = 10.0 ** np.arange(81)
+_LARGEST = float(np.finfo(np.float32).max)
+_QUOTE, _BACKSLASH, _COMMA, _COLON, _MINUS, _PLUS, _POINT, _ZERO, _NINE = b'"\\,:-+.09'
+_OPEN_LIST, _CLOSE_LIST, _OPEN, _CLOSE, _E, _NULL = b"[]{}en"
+_ONE = np.uint64(1)
+"""Places are unsigned, which spares each read a test for a negative index."""
+_TEN, _FAILED = np.uint64(10), np.uint64(0)
+
+
+@inner
+def _skip_space(body: bytes, at: np.uint64) -> np.uint64:
+    while body[at] == 32 or body[at] == 10 or body[at] == 13 or body[at] == 9:
+        at += _ONE
+    return at
+
+
+@inner
+def _digits(body: bytes, at: np.uint64, number: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """Where the digits at `at` end, and `number` with them appended. It is right for up to 19 in all."""
+    while _ZERO <= body[at] <= _NINE:
+        number, at = _TEN * number + np.uint64(body[at] - _ZERO), at + _ONE
+    return at, number
+
+
+@inner
+def _number(body: bytes, at: np.uint64) -> tuple[np.uint64, float]:
+    """The end of the JSON number at `at`, and its value to within two ulps of a float64."""
+    negative = body[at] == _MINUS
+    first = start = at + np.uint64(negative)
+    at, digits = _digits(body, start, np.uint64(0))
+    valid, exponent = at == start + _ONE or (at > start and body[start] != _ZERO), 0
+    if body[at] == _POINT:
+        start = at + _ONE
+        at, digits = _digits(body, start, digits)
+        valid, exponent = valid and at > start, -np.int64(at - start)
+    while at - first > 19 and (body[first] == _ZERO or body[first] == _POINT):
+        first += _ONE
+    valid = valid and at - first <= 19 + (first < start and exponent < 0)
+    if body[at] | 32 == _E:
+        sign = body[at + _ONE]
+        start = at + _ONE + np.uint64(sign in (_MINUS, _PLUS))
+        at, power = _digits(body, start, np.uint64(0))
+        valid = valid and 0 < at - start < 9
+        exponent += -np.int64(power) if sign == _MINUS else np.int64(power)
+    if not valid or abs(exponent) >= len(_TENS):
+        return _FAILED, 0.0
+    value = digits / _TENS[-exponent] if exponent < 0 else digits * _TENS[exponent]
+    return at if value <= _LARGEST else _FAILED, value * (1 - 2 * negative)
+
+
+@inner
+def _numbers(body: bytes, at: np.uint64, values: np.ndarray, count: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """From a list's opening bracket to past its closing one, and the new count of `values`."""
+    two, three = np.uint64(2), np.uint64(3)
+    while True:
+        at = _skip_space(body, at + _ONE)
+        while body[at] == _ZERO:  # Most features are zeros, in one of two spellings.
+            if body[at + _ONE] == _POINT and body[at + two] == _ZERO and body[at + three] == _COMMA:
+                at += three + _ONE
+            elif body[at + _ONE] == _COMMA:
+                at += two
+            else:
+                break
+            values[count], count = 0, count + _ONE
+            if body[at] != _ZERO:
+                at = _skip_space(body, at)
+        at, value = _number(body, at)
+        if at == _FAILED:
+            return _FAILED, count
+        values[count], count, at = value, count + _ONE, _skip_space(body, at)
+        if body[at] != _COMMA:
+            return at + _ONE if body[at] == _CLOSE_LIST else _FAILED, count
+
+
+@inner
+def _is_key(body: bytes, start: np.uint64, end: np.uint64) -> bool:
+    same = end - start == len(_KEY)
+    for j in range(len(_KEY) if same else 0):
+        same = same and body[start + np.uint64(j)] == _KEY[j]
+    return same
+
+
+@entry(types.Bytes(types.uint8, 1, "C", readonly=True))
+def lift(body: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """The body with each node's `features` list replaced by its row number, and the rows as float32.
+
+    A node is the top object, or an object in one of its lists. There are no rows if any node's features are
+    not a flat list of numbers in float32's range, null or an object, or if the lists differ in length.
+    """
+    size, rest, values = (
+        np.uint64(len(body)),
+        np.empty(len(body) + 16, np.uint8),
+        np.empty(len(body) // 2, np.float32),
+    )
+    at = kept = count = _FAILED
+    rows = width = depth = 0
+    last = len(body) - 1
+    while last > 0 and body[last] <= 32:
+        last -= 1
+    # No number and no run of spaces can go past this brace, so only strings need watch for the end.
+    fine, in_list = last > 0 and body[last] == _CLOSE, False
+    while fine and at < size:
+        start, byte, escaped = at, body[at], False
+        at += _ONE
+        if byte == _QUOTE:
+            while at < last and body[at] != _QUOTE:
+                escaped |= body[at] == _BACKSLASH
+                at += _ONE + np.uint64(body[at] == _BACKSLASH)
+            if at >= last:
+                fine = False
+                break
+            at += _ONE
+        elif byte in (_OPEN, _OPEN_LIST):
+            depth += 1
+            in_list = byte == _OPEN_LIST if depth == 2 else in_list
+        elif byte in (_CLOSE, _CLOSE_LIST):
+            depth -= 1
+        for place in range(start, at):
+            rest[kept], kept = body[place], kept + _ONE
+        if byte != _QUOTE or not (depth == 1 or (depth == 3 and in_list)):
+            continue
+        colon = _skip_space(body, at)
+        if body[colon] != _COLON or not (escaped or _is_key(body, start, at)):
+            continue
+        value = _skip_space(body, colon + _ONE)
+        if escaped or body[value] != _OPEN_LIST:  # It must not be taken for a row number.
+            fine = not escaped and (body[value] == _OPEN or body[value] == _NULL)
+            continue
+        at, count = _numbers(body, value, values, count)
+        width, places = width or np.int64(count), 1
+        while rows >= 10**places:
+            places += 1
+        # The row number and the space after it must take no more room than the list did.
+        fine = at != _FAILED and count == (rows + 1) * width and kept + places + 2 <= at + 8
+        if fine:
+            rest[kept] = _COLON
+            for place in range(places):
+                rest[kept + np.uint64(places - place)] = _ZERO + rows // 10**place % 10
+            rest[kept + np.uint64(places + 1)] = 32
+            kept, rows = kept + np.uint64(places + 2), rows + 1
+    rows = rows if fine else 0
+    return rest[:kept], values[: rows * width].reshape(rows, width)

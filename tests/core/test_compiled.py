@@ -1,0 +1,117 @@
+"""The compiled back end must agree with ONNX Runtime, and leave it whatever it doesn't know."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from tiny import make_bundle, save_onnx
+
+from onehop.core import Predictor
+from onehop.core.backends import BATCHES, crossover
+from onehop.core.calibration import Calibration, Calibrator
+from onehop.core.compiled.program import Program
+from onehop.core.repository import EXAMPLE, find_models
+from onehop.core.runtime import Network
+from onehop.training.export import export
+from onehop.training.methods.hop import Head, Hop, HopStudent
+
+WIDTH = 400
+random = np.random.default_rng(0)
+
+
+def mlp(path, widths, activation="Relu"):
+    steps, weights, source = [], {}, "features"
+    for at, shape in enumerate(zip([WIDTH, *widths], widths, strict=False)):
+        weights |= {f"w{at}": random.normal(size=shape) / 2, f"b{at}": random.normal(size=shape[1])}
+        steps.append(("Gemm", [source, f"w{at}", f"b{at}"], [f"z{at}"]))
+        steps.append((activation, [f"z{at}"], [source := f"h{at}"]))
+    steps[-1:] = [("Softmax", steps[-1][1], ["own"]), ("Identity", ["own"], ["message"])]
+    save_onnx(path, steps, {"features": WIDTH}, {"own": widths[-1], "message": widths[-1]}, weights)
+    return path
+
+
+def both(path):
+    network = Network(path)
+    return Program.read(path, network.inputs, network.outputs), network
+
+
+def assert_agree(path, density):
+    program, network = both(path)
+    inputs = {
+        name: (random.random((70, width)) * (random.random((70, width)) < density)).astype(np.float32)
+        for name, width in network.inputs.items()
+    }
+    for name, expected in network(**inputs).items():
+        assert program(**inputs)[name] == pytest.approx(expected, abs=2e-5)
+
+
+@pytest.mark.parametrize("widths", [[3], [16, 3], [17, 8, 2]])
+@pytest.mark.parametrize("density", [0, 0.01, 1])
+def test_it_agrees_on_plain_networks(tmp_path, widths, density):
+    assert_agree(mlp(tmp_path / "student.onnx", widths), density)
+
+
+def test_it_agrees_on_a_student_that_scales_its_features(tmp_path):
+    assert_agree(find_models(tmp_path)[EXAMPLE] / "1/student.onnx", 0.5)
+
+
+@torch.no_grad()
+def test_it_agrees_on_learned_messages_and_their_head(tmp_path):
+    student, head = HopStudent(Hop(), 5).eval(), Head(Hop(), 3).eval()
+    x = torch.rand(4, 5)
+    own, message = student(x)
+    export(student, {"features": x.numpy()}, {"own": own.numpy(), "message": message.numpy()}, tmp_path / "s")
+    given = {"own": own, "mean": torch.rand(4, sum(head.split)), "degree": torch.ones(4, 1)}
+    answers = {"probabilities": head(*given.values()).numpy()}
+    export(head, {name: part.numpy() for name, part in given.items()}, answers, tmp_path / "h")
+    assert_agree(tmp_path / "s", 1)
+    assert_agree(tmp_path / "h", 0.7)
+
+
+def test_an_unknown_operator_is_left_to_onnx_runtime(tmp_path):
+    assert both(mlp(tmp_path / "tanh.onnx", [16, 3], "Tanh"))[0] is None
+
+
+def test_an_overflow_reaches_the_output(tmp_path):
+    program, _ = both(mlp(tmp_path / "student.onnx", [16, 3]))
+    assert np.isnan(program(features=np.full((1, WIDTH), 3e38, np.float32))["own"]).any()
+
+
+def gemm_head(path):
+    steps = [
+        ("Concat", ["own", "mean", "degree"], ["all"]),
+        ("MatMul", ["all", "w"], ["z"]),
+        ("Softmax", ["z"], ["probabilities"]),
+    ]
+    ports = {"own": 2, "mean": 2, "degree": 1}
+    save_onnx(path, steps, ports, {"probabilities": 2}, {"w": random.normal(size=(5, 2))})
+
+
+@pytest.mark.parametrize("head", [None, gemm_head])
+def test_a_node_scores_the_same_alone_as_in_a_batch(tmp_path, head):
+    """Alone it takes one compiled call, and in a batch NumPy's."""
+    calibration = Calibration(
+        with_neighbors=Calibrator(temperature=0.5, scores=[]), alone=Calibrator(temperature=2, scores=[])
+    )
+    edges = [("a", "b", 3.0), ("a", "c", 1.0), ("c", "7", 1.0)]
+    predictor = Predictor(make_bundle(tmp_path, edges=edges, head=head, calibration=calibration), "cpu")
+    update = {"nodes": [{"id": "new", "features": [1, 2]}], "add_edges": [("new", "c", 2.0)]}
+    predictor.updater.apply([predictor.updater.prepare(update)])
+    nodes = [{"id": name} for name in ("a", "b", "c", "new", "alone")]
+    nodes += [{"id": "a", "features": [3, 0]}, {"features": [0, 1]}]
+    nodes += [{"features": [1, 0], "neighbors": ["new", "b", "gone"], "neighbor_weights": [1, 5, 2]}]
+    assert predictor.scorer._lone
+    for node, batched in zip(nodes, predictor.predict({"nodes": nodes})["predictions"], strict=True):
+        alone = predictor.predict(node)
+        assert alone["probabilities"] == pytest.approx(batched["probabilities"], abs=1e-6)
+        assert alone["neighbors_used"] == batched["neighbors_used"]
+
+
+@pytest.mark.parametrize(
+    ("gpu", "expected"),
+    [([9] * 6, math.inf), ([0] * 6, 1), ([9, 9, 9, 3, 3, 3], 64), ([0, 9, 9, 9, 3, 3], 256)],
+)
+def test_the_gpu_gets_the_sizes_from_which_it_is_always_faster(gpu, expected):
+    assert len(BATCHES) == 6
+    assert crossover([1, 2, 3, 4, 5, 6], gpu) == expected
