@@ -21,7 +21,7 @@ def alike_edges(labels: np.ndarray, each: int) -> np.ndarray:
 
 
 def dense_graph(nodes: int, width: int, classes: int, hubs: int = 0, hub_degree: int = 0) -> Graph:
-    """Ids are "n0", "n1" and so on. The last `hubs` nodes have `hub_degree` neighbors each, the others few."""
+    """Ids are "n0", "n1" and so on. The last `hubs` nodes have `hub_degree` neighbors each."""
     rng, ordinary = np.random.default_rng(0), nodes - hubs
     labels = rng.integers(classes, size=nodes).astype(np.int32)
     x = 0.3 * rng.normal(size=(classes, width))[labels] + rng.normal(size=(nodes, width))

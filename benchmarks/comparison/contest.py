@@ -1,4 +1,4 @@
-"""Starting the servers, checking their answers, finding each one's best settings, and timing them in turns."""
+"""Starting the servers, checking their answers, finding their best settings, and timing them in turns."""
 
 import sys
 import tempfile
@@ -20,6 +20,7 @@ from .wire import Call
 from .workloads import Workload
 
 _PROBE_S = 0.2
+_FEWEST, _LONGEST_S = 10, 5
 _STARTING = (400, 404, 503)
 """Some servers listen before they know their models."""
 
@@ -35,10 +36,15 @@ class _Way:
     settings: str
 
     def time(self, connections: int, seconds: float) -> Run:
-        url, call = self.server.url + self.call.path, self.call
+        """A slow server gets longer, or the requests still open at the end would count against it."""
+        url, bodies, headers = self.server.url + self.call.path, self.call.bodies, self.call.headers
         with _awake(self.server):
-            run = wrk(url, call.bodies, connections=connections, seconds=seconds, headers=call.headers)
-            self._ask(call.bodies[0])  # It queues behind whatever wrk left unanswered.
+            run = wrk(url, bodies, connections=connections, seconds=seconds, headers=headers, check=False)
+            self._ask(bodies[0])  # It queues behind whatever wrk left unanswered.
+        if run.failed or (not run.requests and seconds >= _LONGEST_S):
+            sys.exit(f"{self}: {run.failed} of {run.requests} requests failed in {run.seconds:.1f} s")
+        if run.requests < max(_FEWEST, 2 * connections) and seconds < _LONGEST_S:
+            return self.time(connections, 3 * seconds)
         return run
 
     def check(self) -> None:

@@ -83,7 +83,7 @@ def _peer(
             if each.form == "id" or each.key == "computers":
                 sources[each.subject.name]["stored"] = str(each.subject.stored)
             if each.key == "computers":
-                sources[each.subject.name]["teacher"] = str(expected.teacher_file(each.subject))
+                sources[each.subject.name]["teacher"] = str(each.subject.in_pyg)
         shared = _NO_TRACKING | {"PEER_MODELS": json.dumps(sources)}
         ways = {each: calls(each) for each in workloads}
         return [
@@ -233,18 +233,10 @@ ENTRANTS: dict[str, Entrant] = {
         packages=["litserve"],
     ),
     "teacher": Entrant(
-        "PyG teacher, layer by layer",
+        "PyG teacher",
         "peer",
         ["computers"],
-        _peer(_uvicorn("on_pyg_teacher"), lambda each: [wire.as_json(each, "/by_layer")]),
-        expected.of_teacher,
-        packages=_PYG,
-    ),
-    "subgraph": Entrant(
-        "PyG teacher, k_hop_subgraph",
-        "peer",
-        ["computers"],
-        _peer(_uvicorn("on_pyg_teacher"), lambda each: [wire.as_json(each, "/by_subgraph")]),
+        _peer(_uvicorn("on_pyg_teacher"), lambda each: [_json(each)]),
         expected.of_teacher,
         packages=_PYG,
     ),

@@ -1,9 +1,7 @@
 """What a server must answer to be timed: the probabilities for a workload's first requests."""
 
-import subprocess
 import sys
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +10,6 @@ from onehop.core.bundle import HEAD, STUDENT
 from onehop.core.runtime import open_session
 from onehop.core.vectors import Vectorizer
 
-from .environments import PEERS
 from .subjects import HUB_DEGREE, Subject
 from .workloads import Request, Workload, nodes_of
 
@@ -62,16 +59,7 @@ def alone(workload: Workload) -> np.ndarray:
 @cache
 def of_teacher(workload: Workload) -> np.ndarray:
     """The teacher's answers from the whole graph at once."""
-    return np.load(teacher_file(workload.subject))["answers"][_rows(workload)]
-
-
-def teacher_file(subject: Subject) -> Path:
-    """Made on first use."""
-    path = subject.stored.with_suffix(".sage.npz")
-    if not path.exists():
-        print(f"Training GraphSAGE on {subject.name}", file=sys.stderr)
-        subprocess.run([sys.executable, PEERS / "sage.py", subject.stored, path], check=True)
-    return path
+    return np.load(workload.subject.in_pyg)["answers"][_rows(workload)]
 
 
 def _rows(workload: Workload) -> list[int]:

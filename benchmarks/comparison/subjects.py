@@ -1,5 +1,6 @@
 """The models under test, trained once with the default recipe, and the nodes that they are asked about."""
 
+import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from onehop.core.bundle import STUDENT, read_manifest
 from onehop.core.repository import find_bundle
 from onehop.training.datasets import load_dataset
 from onehop.training.graph import Graph
+
+from .environments import PEERS
 
 HUBS, HUB_DEGREE = 8, 10_000
 _GENERATED_BUDGET_S = 30
@@ -52,6 +55,11 @@ class Subject:
         """The graph as plain arrays, for peers that look nodes up."""
         return self.cache / "models" / f"{self.name}.npz"
 
+    @property
+    def in_pyg(self) -> Path:
+        """The weights of the GNN that PyG serves for this data."""
+        return self.cache / "models" / f"{self.name}.pyg.npz"
+
     @cached_property
     def graph(self) -> Graph:
         return _GRAPHS[self.name]()
@@ -82,3 +90,6 @@ class Subject:
             graph = self.graph
             edges = {"indptr": graph.adjacency.indptr, "indices": graph.adjacency.indices}
             np.savez(self.stored, ids=list(graph.ids), x=self.x, labels=graph.labels, **edges)
+        if self.name == "computers" and not self.in_pyg.exists():
+            print("Training GraphSAGE on computers", file=sys.stderr)
+            subprocess.run([sys.executable, PEERS / "sage.py", self.stored, self.in_pyg], check=True)

@@ -20,13 +20,12 @@ teacher.network.eval()
 features = teacher.x.numpy()
 
 
-@app.post("/{lookup}")
+@app.post("/predict")
 async def predict(request: Request) -> Response:
     node = orjson.loads(await request.body())
     row = teacher.rows[node["id"]]
-    lookup = teacher.by_layer if request.path_params["lookup"] == "by_layer" else teacher.by_subgraph
     stored, features[row] = features[row].copy(), node["features"]
     with torch.inference_mode():
-        probabilities = lookup(row).softmax(0).tolist()
+        probabilities = teacher.logits(row).softmax(0).tolist()
     features[row] = stored
     return json_response(prediction(node["id"], probabilities, classes))

@@ -1,7 +1,7 @@
 """Triton's own server, as nvidia-pytriton bundles it, with the Python backend: the only one that it has.
 
 Run with a port as its argument, this writes a model repository into the working folder and becomes the
-server. The server then loads this same file as each model. The input is `features`, or `node`, a node's JSON.
+server. Each model there is the class below. The input is `features`, or `node`, a node's JSON.
 """
 
 import os
@@ -17,7 +17,7 @@ from model import BATCH, SOURCES, WAIT_MS, Model
 
 _CONFIG = """
 backend: "python"
-default_model_filename: "on_triton.py"
+default_model_filename: "entry.py"
 max_batch_size: 1024
 input [
   { name: "features", data_type: TYPE_FP32, dims: [-1], optional: true },
@@ -51,11 +51,12 @@ def main() -> None:
     if BATCH > 1:
         delay = f"max_queue_delay_microseconds: {int(WAIT_MS * 1000)}"
         config += f"dynamic_batching {{ {delay} {f'preferred_batch_size: [{BATCH}]' if WAIT_MS else ''} }}"
+    packages = Path(sysconfig.get_path("purelib"))
+    entry = f"import sys\nsys.path[:0] = {sys.path!r}\nfrom on_triton import TritonPythonModel\n"
     for name in SOURCES:
         Path("models", name, "1").mkdir(parents=True)
         Path("models", name, "config.pbtxt").write_text(config)
-        shutil.copy(__file__, Path("models", name, "1"))
-    packages = Path(sysconfig.get_path("purelib"))
+        Path("models", name, "1", "entry.py").write_text(entry)
     home, version = packages / "pytriton" / "tritonserver", sysconfig.get_python_version()
     stub = home / "python_backend_stubs" / version / "triton_python_backend_stub"
     if not (home / "backends" / "python" / stub.name).exists():
@@ -63,11 +64,7 @@ def main() -> None:
     server = [home / "bin" / "tritonserver", "--model-repository=models", "--disable-auto-complete-config"]
     server += [f"--backend-directory={home / 'backends'}", "--allow-grpc=false", "--allow-metrics=false"]
     server += ["--http-address=127.0.0.1", f"--http-port={sys.argv[1]}", "--http-thread-count=1"]
-    embedded_python = {
-        "PYTHONHOME": sys.base_prefix,
-        "PYTHONPATH": f"{Path(__file__).parent}:{packages}",
-        "LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR"),
-    }
+    embedded_python = {"PYTHONHOME": sys.base_prefix, "LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR")}
     os.execve(server[0], [*server, "--exit-timeout-secs=3"], os.environ | embedded_python)
 
 

@@ -1,4 +1,4 @@
-"""A two-layer GraphSAGE teacher in PyG, the shallowest that OneHop distils, and two ways to ask it of a node.
+"""A two-layer GraphSAGE teacher in PyG, the shallowest that OneHop distils.
 
     python sage.py STORED.npz OUT.npz
 
@@ -13,7 +13,6 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 from torch_geometric.nn import GraphSAGE
-from torch_geometric.utils import k_hop_subgraph
 
 warnings.filterwarnings("ignore", "Sparse")
 _WIDTH, _EPOCHS = 128, 20
@@ -30,16 +29,13 @@ class Teacher:
         self.rows = {name: row for row, name in enumerate(arrays["ids"].tolist())}
         self.x, indices = torch.from_numpy(arrays["x"]), arrays["indices"]
         self.adjacency = csr_array((np.ones(len(indices), np.float32), indices, arrays["indptr"]))
-        self.edge_index = torch.tensor(np.stack(self.adjacency.nonzero()), dtype=torch.int64)
         self.network = GraphSAGE(self.x.shape[1], _WIDTH, 2, classes)
 
-    def by_subgraph(self, row: int) -> Tensor:
-        """As PyG's documentation does it: cut out two hops, and run both layers on all of them."""
-        nodes, edge_index, at, _ = k_hop_subgraph(row, 2, self.edge_index, relabel_nodes=True)
-        return self.network(self.x[nodes], edge_index)[at[0]]
+    def logits(self, row: int) -> Tensor:
+        """Each layer runs for just the nodes that the next one reads, by a sparse product on rows of the CSR.
 
-    def by_layer(self, row: int) -> Tensor:
-        """Each layer for just the nodes that the next one reads, by a sparse product on rows of the CSR."""
+        PyG's `k_hop_subgraph` would run both on every edge within two hops, which is far slower.
+        """
         first, second = self.network.convs
         starts = self.adjacency.indptr
         near = np.append(row, self.adjacency.indices[starts[row] : starts[row + 1]])
