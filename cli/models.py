@@ -68,6 +68,5 @@ def _select(models: Path, state: str, name: str, action: "Action", version: int 
 
     selection = select(find_model(models, name), open_store(state, name), action, version)
     outcome = "is not pinned" if action == "unpin" else f"serves version {selection.version}"
-    typer.echo(
-        f"{name} {outcome}{', pinned' * selection.pinned}. Servers that use {locate(state)} follow within seconds."
-    )
+    followers = f"Servers that use {locate(state)} follow within seconds."
+    typer.echo(f"{name} {outcome}{', pinned' * selection.pinned}. {followers}")

@@ -153,8 +153,9 @@ class RedisLog:
         token, done = _token(), threading.Event()
         with self._asking() as client:
             lock = client.lock(self._key("lock"), timeout=_LEASE_SECONDS, thread_local=False)
-            if not lock.acquire(blocking=wait, token=token):
-                raise BlockingIOError
+            acquired = lock.acquire(blocking=wait, token=token)
+        if not acquired:
+            raise BlockingIOError
 
         def renew() -> None:
             while not done.wait(_LEASE_SECONDS / 5):
@@ -279,7 +280,7 @@ class RedisLog:
 
     def _set_outage(self, reason: str | None) -> None:
         before, self._outage = self._outage, reason
-        if reason and reason != before:
+        if reason and reason != before and not self._closed.is_set():
             warn("the log is out of reach; reads go on", model=self._model, reason=reason)
         elif before and not reason:
             note("the log is back", model=self._model, graph_version=self.head())

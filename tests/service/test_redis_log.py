@@ -1,0 +1,250 @@
+"""The log on a real Redis, through the faults that a network and a second machine add."""
+
+import shutil
+import subprocess
+from contextlib import ExitStack, closing
+from uuid import uuid4
+
+import pytest
+from log_server import free_port, log_server
+from running import eventually, onehop
+from tiny import make_bundle
+
+from onehop.core.errors import InputError, OneHopError, UnavailableError
+from onehop.service.address import locate
+from onehop.service.compaction import compact
+from onehop.service.log import LogDownError
+from onehop.service.registry import Registry
+from onehop.service.settings import Settings
+from onehop.service.slot import Slot
+from onehop.service.state import select
+from onehop.service.store import open_store
+
+redis = pytest.importorskip("redis")
+REMOVE_B = b'{"remove_nodes": ["b"]}'
+
+
+@pytest.fixture
+def server(tmp_path):
+    with log_server(tmp_path / "redis") as server:
+        yield server
+
+
+@pytest.fixture
+def logs(server):
+    """Opens the log: as a server does, or as one whose following thread is held up."""
+    with ExitStack() as stack:
+
+        def opened(follow=True, options=""):
+            store = open_store(server.url + options, "tiny")
+            return stack.enter_context(closing(store.open_log() if follow else store.find_log()))
+
+        yield opened
+
+
+def test_a_long_log_and_a_long_snapshot_are_read_whole(logs):
+    log = logs()
+    late = logs(follow=False)
+    bodies = [b"%d" % number for number in range(1500)]
+    assert [log.append(bodies[:1]), log.append(bodies[1:], 10**15)] == [1, 10**15 + 1498]
+    assert [body for _, body in late.read(0)[1]] == bodies
+    assert late.recent(0) == late.read(0) == log.recent(0)
+    lines = [b"%d%b" % (number, b"x" * 1000) for number in range(2500)]
+    log.save_snapshot(10**15, (line + b"\n" for line in lines))
+    log.trim(10**15)
+    assert list(late.snapshot()) == lines
+    assert late.read(0) == (10**15, log.recent(10**15)[1])
+
+
+def test_an_append_whose_answer_is_lost_is_stored_once(logs, monkeypatch):
+    logs().append([b"0"])
+    log, faults, send = logs(follow=False), [redis.ConnectionError()], redis.Redis.evalsha
+
+    def send_and_lose_the_answer(*arguments):
+        answer = send(*arguments)
+        if faults:
+            raise faults.pop()
+        return answer
+
+    monkeypatch.setattr(redis.Redis, "evalsha", send_and_lose_the_answer)
+    assert (log.append([b"1", b"2"]), faults) == (3, [])
+    assert log.recent(1)[1] == log.read(1)[1] == [(2, b"1"), (3, b"2")]
+
+
+def test_nothing_is_trimmed_that_no_snapshot_holds(logs):
+    log = logs()
+    log.append([b"{}", b"{}"])
+    log.save_snapshot(1, [b"header\n"])
+    with pytest.raises(LogDownError, match="no snapshot holds"):
+        log.trim(2)
+    with pytest.raises(LogDownError, match="newer snapshot"):
+        log.save_snapshot(0, [b"older\n"])
+    log.trim(1)
+    assert (log.read(0), list(log.snapshot())) == ((1, [(2, b"{}")]), [b"header"])
+
+
+def test_one_worker_compacts_and_a_lapsed_lock_stops_it(server, logs):
+    first, second = logs(), logs()
+    first.append([b"x" * 100])
+    eventually(lambda: first.size() and second.size())
+    claims = [first.claim_compaction(1000), first.claim_compaction(100), second.claim_compaction(100)]
+    assert claims == [False, True, False]
+    with first.compaction_lock(wait=False):
+        with pytest.raises(BlockingIOError), second.compaction_lock(wait=False):
+            pass
+        server.client.delete("onehop:{tiny}:lock")
+        with second.compaction_lock(wait=False), pytest.raises(LogDownError, match="lapsed"):
+            first.save_snapshot(1, [b"header\n"])
+
+
+def test_a_gap_makes_a_replica_unready_until_it_has_reloaded(server, logs, tmp_path):
+    model = make_bundle(tmp_path / "models").parent
+    with closing(Registry(Settings(model.parent, server.url))) as registry:
+        registry.slot("tiny").log.close()  # Ends the following thread, as a long partition would.
+        eventually(lambda: not server.client.info("clients")["blocked_clients"])
+        other = logs()
+        other.append([REMOVE_B])
+        compact(other, model)
+        with pytest.raises(UnavailableError, match="fell behind"):
+            registry.find({"min_graph_version": 1}, load=True)
+        with pytest.raises(UnavailableError, match="being reloaded"):
+            registry.check_ready()
+        registry.refresh()
+        registry.check_ready()
+        assert registry.find({"min_graph_version": 1}).predictor.graph.find("b") is None
+
+
+@pytest.mark.parametrize(
+    ("kept", "rewritten", "found"),
+    [(False, 0, "no log"), (False, 3, "another log"), (True, 0, "graph version 1")]
+    + [(True, rewritten, "other writes") for rewritten in (1, 2)],
+)
+def test_a_server_that_comes_back_empty_or_older_is_noticed(server, logs, tmp_path, kept, rewritten, found):
+    with closing(logs()) as first:
+        first.append([b"1"])
+    backup = server.back_up(tmp_path / "backup")
+    eventually(lambda: not server.client.info("clients")["blocked_clients"])
+    witness = logs(follow=False)
+    witness.append([b"2"])
+    server.restore(backup if kept else None)
+    if rewritten:
+        logs().append([b"other"] * rewritten)
+    with pytest.raises(LogDownError, match=f"lost acknowledged writes to tiny: found {found}"):
+        witness.sync()
+    assert witness.recent(1)[1] == [(2, b"2")]
+
+
+def test_a_replica_that_knows_of_lost_writes_holds_back_the_others(server, logs, tmp_path):
+    witness = logs()
+    backup = server.back_up(tmp_path / "backup")
+    behind = logs(follow=False)
+    witness.append([b"1"])
+    server.restore(backup)
+    eventually(lambda: server.client.exists("onehop:{tiny}:dispute"))
+    for attempt in (logs, lambda: behind.append([b"2"]), open_store(server.url, "tiny").read_choice):
+        with pytest.raises(LogDownError, match=r"process \d+ on .* lost acknowledged writes"):
+            attempt()
+    witness.close()
+    eventually(lambda: server.client.delete("onehop:{tiny}:dispute") == 0)  # It would expire by itself.
+    assert eventually(lambda: not logs().trouble())
+
+
+@pytest.mark.parametrize(
+    "weak",
+    [
+        {"appendonly": "no"},
+        {"appendfsync": "everysec"},
+        {"no-appendfsync-on-rewrite": "yes"},
+        {"maxmemory": "1gb", "maxmemory-policy": "allkeys-lru"},
+    ],
+)
+def test_a_server_that_could_lose_writes_is_refused(server, logs, weak):
+    running = logs()
+    for name, value in weak.items():
+        server.client.config_set(name, value)
+    with pytest.raises(OneHopError, match=f"found {name} {value}, expected .*unchecked=yes"):
+        logs()
+    assert logs(options="?unchecked=yes").append([b"1"]) == 1
+    server.client.client_kill_filter(_type="normal")
+    eventually(lambda: "could lose" in (running.trouble() or ""))
+    with pytest.raises(LogDownError, match="nothing was changed"):
+        running.append([b"2"])
+
+
+def test_a_server_that_hides_its_settings_is_refused(server, logs):
+    server.client.execute_command("ACL", "SETUSER", "default", "-config")
+    with pytest.raises(OneHopError, match="refuses CONFIG GET"):
+        logs()
+
+
+def test_a_full_server_refuses_a_write_whole(server, logs):
+    log = logs()
+    server.client.config_set("maxmemory", 1)
+    with pytest.raises(LogDownError, match="maxmemory"):
+        log.append([b"1", b"2"])
+    server.client.config_set("maxmemory", 0)
+    assert log.append([b"3"]) == 1
+
+
+def test_a_replica_that_lacks_a_version_does_not_undo_its_promotion(server, logs, tmp_path):
+    ahead = make_bundle(tmp_path / "ahead", validation_score=0.8).parent
+    behind = shutil.copytree(ahead, tmp_path / "behind/tiny")
+    slots = [Slot(model, Settings(model.parent, server.url), logs()) for model in (ahead, behind)]
+    slots[0].refresh()
+    make_bundle(ahead.parent, validation_score=0.1)
+    select(ahead, slots[0].store, "promote")
+    for slot in slots * 2:
+        slot.refresh()
+    assert [slot.serving().predictor.version for slot in slots] == [2, 1]
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_tls_checks_the_certificate_and_takes_a_user(tmp_path, monkeypatch):
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*make.split(), *names], check=True, capture_output=True)
+    tls = ["--tls-port", str(port), "--tls-key-file", key, "--tls-cert-file", certificate]
+    with log_server(tmp_path / "redis", *tls, "--tls-auth-clients", "no", password=uuid4().hex) as server:
+        rules = ["on", ">p@ss/word", "~onehop:*", "+@all", "-@dangerous", "+config|get"]
+        server.client.execute_command("ACL", "SETUSER", "shop", *rules)
+        url, trust = f"rediss://shop@127.0.0.1:{port}", f"?ssl_ca_certs={certificate}"
+        monkeypatch.setenv("ONEHOP_STATE_PASSWORD", "mistaken")
+        for state, cause in ((url, "CERTIFICATE_VERIFY_FAILED"), (url + trust, "invalid username-password")):
+            with pytest.raises(LogDownError, match=cause) as caught:
+                open_store(state, "tiny").open_log()
+            assert "mistaken" not in str(caught.value)
+        with closing(open_store(url.replace("@", ":p%40ss%2Fword@") + trust, "tiny").open_log()) as log:
+            log.append([REMOVE_B])
+            with log.compaction_lock(wait=False):
+                compact(log, make_bundle(tmp_path / "models").parent)
+            assert log.read(0) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "redis://:sesame/1@127.0.0.1",
+        "redis://user:12/sesame@127.0.0.1",
+        "redis://sesame:12?prefix=@127.0.0.1",
+        "redis://sesame:12#@127.0.0.1",
+        "redis://:sesame@127.0.0.1:port",
+        "redis:/:sesame@127.0.0.1",
+        "redis://:sesame@",
+        "valkey://:sesame@127.0.0.1",
+        "redis://127.0.0.1?password=sesame",
+        "redis://127.0.0.1?timeout=sesame",
+        "redis://127.0.0.1?ssl_keyfile=sesame",
+    ],
+)
+def test_a_bad_url_is_refused_without_being_quoted(url):
+    with pytest.raises(InputError, match=r"--state: found .* expected") as caught:
+        locate(url)
+    assert "sesame" not in str(caught.value)
+
+
+def test_a_password_is_not_taken_as_an_argument_or_shown(server, tmp_path):
+    url = server.url.replace("//", "//:sesame@")
+    run = onehop(tmp_path, "models", "--state", url)
+    assert (run.returncode, "ONEHOP_STATE_PASSWORD" in run.stderr) == (1, True)
+    assert "sesame" not in f"{run.stderr} {Settings(state=url)} {locate(url)} {locate(url)!r}"
