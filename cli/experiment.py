@@ -7,6 +7,7 @@ import typer
 
 from ..core.errors import InputError
 from . import table_options as table
+from .graph_options import Graphs, Smiles, Task, refuse
 from .options import Device
 from .train import say
 
@@ -17,12 +18,17 @@ def experiment(
         list[str] | None,
         typer.Option(metavar="NAME|FILE", help="A benchmark or an .npz file. Repeatable. Default: its own."),
     ] = None,
-    seeds: Annotated[int | None, typer.Option(min=1, help="How many seeds, each with its own split.")] = None,
+    seeds: Annotated[
+        int | None, typer.Option(min=1, help="How many seeds, each with its own split or fold.")
+    ] = None,
     row: Annotated[list[str] | None, typer.Option(help="Measure only this table row. Repeatable.")] = None,
     out: Annotated[Path, typer.Option(help="Results go to OUT/NAME, and are resumed from there.")] = Path(
         "results"
     ),
     device: Device = "auto",
+    graphs: Graphs = None,
+    task: Task = None,
+    smiles: Smiles = None,
     nodes: table.Nodes = None,
     edges: table.Edges = None,
     label: table.Label = None,
@@ -44,7 +50,9 @@ def experiment(
     require("train")
     from ..training.api import training_device
     from ..training.distill import look_up
+    from ..training.experiments.graphs.subjects import graph_subject
     from ..training.experiments.runner import EXPERIMENTS, run_experiment, subject_of
+    from ..training.graphs.reading import GraphOptions
     from ..training.tables import TableOptions, read_tables
 
     if name is None:
@@ -52,6 +60,23 @@ def experiment(
             say(f"{key:<22}{listed.summary}")
         return
     chosen, used = look_up("experiment", name, EXPERIMENTS), training_device(device)
+    if chosen.task != "node-classification":
+        refuse("whole graphs", {"nodes": nodes, "edges": edges})
+        reading = GraphOptions(label, task, smiles, id, ignore or (), split_column, decimal, encoding)
+        names = [*(dataset or []), *([str(graphs)] if graphs else [])] or chosen.datasets
+        _show(
+            run_experiment(
+                chosen,
+                [graph_subject(each, reading) for each in names],
+                out / name,
+                seeds,
+                row or (),
+                used,
+                say,
+            )
+        )
+        return
+    refuse("an experiment on nodes", {"graphs": graphs, "task": task, "smiles": smiles})
     subjects = [
         subject_of(each, directed=directed)
         for each in dataset or ([] if nodes or edges or label else chosen.datasets)
@@ -74,7 +99,10 @@ def experiment(
             encoding=encoding,
         )
         subjects.append(subject_of(str(nodes), read_tables(nodes, edges, options)))
-    summary = run_experiment(chosen, subjects, out / name, seeds, row or (), used, say)
+    _show(run_experiment(chosen, subjects, out / name, seeds, row or (), used, say))
+
+
+def _show(summary: Path) -> None:
     for line in summary.read_text("utf-8").splitlines():
         if not line.startswith("!["):
             say(line)

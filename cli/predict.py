@@ -5,15 +5,18 @@ from typing import Annotated
 
 import typer
 
+from ..core.errors import InputError
 from ..core.extras import require
 from . import table_options as table
+from .graph_options import Graphs, Smiles, refuse
 from .options import MODELS, STATE, Device, Models, State
 from .train import say
 
 
 def predict(
-    nodes: Annotated[Path, typer.Option(help="The nodes to score: ids, features or both.")],
     out: Annotated[Path, typer.Option(help="The file to write: NAME.csv or NAME.parquet.")],
+    nodes: Annotated[Path | None, typer.Option(help="The nodes to score: ids, features or both.")] = None,
+    graphs: Graphs = None,
     edges: Annotated[
         Path | None, typer.Option(help="Their neighbors. A node with none here keeps its stored ones.")
     ] = None,
@@ -31,6 +34,7 @@ def predict(
     models: Models = MODELS,
     state: State = STATE,
     device: Device = "auto",
+    smiles: Smiles = None,
     id: table.Id = None,
     source: table.Source = None,
     target: table.Target = None,
@@ -42,15 +46,28 @@ def predict(
     decimal: table.DecimalMark = None,
     encoding: table.Encoding = "utf-8",
 ) -> None:
-    """Score a table of known or new nodes offline, with the answers that the server would give."""
+    """Score nodes, known or new, or whole graphs offline, with the answers that the server would give."""
     require("tables")
     from ..service.state import open_current
+    from ..training.graphs.predictions import predict_graphs
+    from ..training.graphs.reading import GraphOptions
     from ..training.tables import TableOptions
     from ..training.tables.predictions import predict_table
     from ..training.tables.writing import check_destination
 
-    check_destination(out, [nodes, edges])
+    check_destination(out, [nodes, edges, graphs])
     predictor = open_current(models, state, model, version, device)
+    if graphs is not None:
+        given = {"nodes": nodes, "edges": edges, "gamma": gamma, "coverage": coverage, "weight": weight}
+        refuse("whole graphs", given | {"source": source, "target": target})
+        reading = GraphOptions(smiles=smiles, id=id, ignore=ignore or (), encoding=encoding)
+        for note in predict_graphs(predictor, graphs, out, reading, top_k, chunk_size, escape):
+            say(note)
+        return
+    if nodes is None or predictor.whole_graphs:
+        expected = "--graphs" if predictor.whole_graphs else "--nodes"
+        raise InputError(f"found no {expected}, which {predictor.name} needs: what it is to score")
+    refuse("nodes", {"smiles": smiles})
     options = TableOptions(
         predictor.manifest.label_column,
         id=id,

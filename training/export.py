@@ -2,9 +2,10 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -53,8 +54,8 @@ def export(
     module: nn.Module, inputs: dict[str, np.ndarray], expected: dict[str, np.ndarray], path: Path
 ) -> None:
     """One self-contained file, for any batch size, that must turn `inputs` into `expected`."""
-    model = _convert(module, inputs, list(expected))
-    path.write_bytes(model)
+    examples, batch = tuple(torch.tensor(values[:3]) for values in inputs.values()), torch.export.Dim("batch")
+    path.write_bytes(convert(module, examples, list(inputs), list(expected), [{0: batch} for _ in inputs]))
     network = Network(path)
     for rows in (slice(None), slice(1)):
         found = network(**{name: np.ascontiguousarray(inputs[name][rows]) for name in network.inputs})
@@ -67,15 +68,16 @@ def export(
                 )
 
 
-def _convert(module: nn.Module, inputs: dict[str, np.ndarray], outputs: Sequence[str]) -> bytes:
+def convert(
+    module: nn.Module, examples: tuple[Any, ...], inputs: list[str], outputs: list[str], shapes: list[Any]
+) -> bytes:
     with _quiet_exporter():
-        batch = torch.export.Dim("batch")
         program = torch.onnx.export(
             module.eval(),
-            tuple(torch.tensor(values[:3]) for values in inputs.values()),
-            input_names=list(inputs),
-            output_names=list(outputs),
-            dynamic_shapes=[{0: batch} for _ in inputs],
+            examples,
+            input_names=inputs,
+            output_names=outputs,
+            dynamic_shapes=shapes,
             dynamo=True,
             verbose=False,
         )

@@ -12,6 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from torch import Tensor, nn
 
 from ..core.errors import InputError
+from . import ranks
 
 _REAL_GAIN = 1e-4
 
@@ -57,6 +58,7 @@ def fit(
     `losses()` yields one epoch's losses, and a step is taken after each. `score()` runs after each epoch,
     in eval mode and without gradients; higher is better. With a `title`, a terminal shows a progress bar.
     """
+    ranks.align(model)
     optimizer = torch.optim.Adam(
         model.parameters(), lr=schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
     )
@@ -65,17 +67,18 @@ def fit(
     averaged = _Average(model, schedule.averaging)
     with _progress_bar(title, schedule.epochs) as advance, _denormals_flushed():
         while epoch < min(schedule.epochs, deadline):
-            if epoch and 0 < schedule.seconds < time.perf_counter() - started:
+            if epoch and ranks.agreed(0 < schedule.seconds < time.perf_counter() - started):
                 break
             epoch += 1
             model.train()
             for loss in losses():
                 optimizer.zero_grad()
                 loss.backward()
+                ranks.average_gradients(model)
                 optimizer.step()
             model.eval()
             with torch.no_grad(), averaged.in_place():
-                current = score()
+                current = ranks.agreed(float(score()))
                 if current > best + _REAL_GAIN or schedule.keep_last:
                     deadline = epoch + schedule.patience
                 if current > (-math.inf if schedule.keep_last else best):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...core.graphs.inputs import Category, GraphSchema, Input, Number, model_inputs
+from ...core.graphs.whole import WholeGraph
 from ..scoring import class_weights
 from .collection import Collection
 from .views import Batch
@@ -63,8 +64,7 @@ class GraphTask:
     def inputs(self, name: Input) -> list[np.ndarray]:
         """One of the model's inputs, for each graph."""
         if name not in self._inputs:
-            schema = self.schema.model_copy(update={"reads": [name]})
-            self._inputs[name] = [model_inputs(graph, schema)[name] for graph in self.data.graphs]
+            self._inputs[name] = _encoded(self.data.graphs, self.schema, name)
         return self._inputs[name]
 
     def training_rows(self, name: Input) -> Tensor:
@@ -102,10 +102,24 @@ class GraphTask:
         return Batch(self.inputs, rows, self.sizes[rows], self.device)
 
     def batches(self, rows: np.ndarray, most: int, quadratic: bool) -> Iterator[Batch]:
-        """`rows` in order, in even batches of at most `most` graphs, cut again where their graphs are large."""
+        """`rows` in order, in even batches of at most `most` graphs, cut again where they are large."""
         costs, budget = (self.sizes**2, BATCH_PAIRS) if quadratic else (self.sizes, BATCH_NODES)
         for part in np.array_split(rows, -(-len(rows) // most)):
             yield from map(self.batch, np.split(part, _cuts(costs[part].tolist(), budget)))
+
+
+def encoded_batch(graph: WholeGraph, schema: GraphSchema, device: torch.device) -> Batch:
+    """A graph from outside the task, laid out as training's are."""
+
+    def inputs(name: Input) -> list[np.ndarray]:
+        return _encoded([graph], schema, name)
+
+    return Batch(inputs, np.array([0]), np.array([len(graph.x)]), device)
+
+
+def _encoded(graphs: list[WholeGraph], schema: GraphSchema, name: Input) -> list[np.ndarray]:
+    schema = schema.model_copy(update={"reads": [name]})
+    return [model_inputs(graph, schema)[name] for graph in graphs]
 
 
 def _cuts(costs: Sequence[int], budget: int) -> list[int]:

@@ -1,5 +1,7 @@
 """Whether the graph helped, in one sentence."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .contenders import Answers
@@ -23,18 +25,21 @@ def headline_metric(shares: np.ndarray, labels: np.ndarray) -> str:
     return "macro_f1" if skewed else "accuracy"
 
 
+def clearly_leads(score: Callable[..., float], model: str, other: str, count: int) -> bool:
+    """By over two standard errors, found by resampling the `count` test rows in `score(model, rows)`."""
+    samples = np.random.default_rng(0).integers(count, size=(_RESAMPLES, min(count, 20_000)))
+    spread = np.std([score(model, rows) - score(other, rows) for rows in samples])
+    return bool(score(model) - score(other) > 2 * spread * np.sqrt(samples.shape[1] / count))
+
+
 def verdict_of(
     answers: dict[str, Answers], labels: np.ndarray, metric: str, positive: int | None, has_features: bool
 ) -> str:
-    """A lead is clear when it exceeds two standard errors, found by resampling the test nodes."""
-
     def score(model: str, rows: np.ndarray | slice = slice(None)) -> float:
         return measure(metric, answers[model].linked[rows], labels[rows], positive) or 0.0
 
     def leads(model: str, other: str) -> bool:
-        samples = np.random.default_rng(0).integers(len(labels), size=(_RESAMPLES, min(len(labels), 20_000)))
-        spread = np.std([score(model, rows) - score(other, rows) for rows in samples])
-        return bool(score(model) - score(other) > 2 * spread * np.sqrt(samples.shape[1] / len(labels)))
+        return clearly_leads(score, model, other, len(labels))
 
     served = f"on {len(labels):,} test nodes the served model's {METRICS[metric]} is {score('served'):.1%}"
     if has_features and "mlp" not in answers:

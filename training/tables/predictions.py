@@ -92,19 +92,21 @@ def _scored(
 def _frame(answers: list[dict[str, Any]], request: Mapping[str, Any], listed: bool) -> pl.DataFrame:
     types = {"id": pl.String, "label": pl.String, "confidence": pl.Float64, "neighbors_used": pl.Int64}
     columns = [pl.Series(key, [answer[key] for answer in answers], dtype) for key, dtype in types.items()]
-    probabilities = [answer["probabilities"] for answer in answers]
-    values = zip(*(row.values() for row in probabilities), strict=True)
-    if request.get("top_k"):
-        for rank, (labels, shares) in enumerate(
-            zip(zip(*probabilities, strict=True), values, strict=True), 1
-        ):
-            columns += [pl.Series(f"label_{rank}", labels), pl.Series(f"probability_{rank}", shares)]
-    else:
-        columns += [
-            pl.Series(f"probability_{name}", shares)
-            for name, shares in zip(probabilities[0], values, strict=True)
-        ]
+    columns += class_columns(answers, bool(request.get("top_k")))
     for key, wanted in (("prediction_set", request.get("coverage")), ("unknown_neighbors", listed)):
         if wanted:
             columns.append(pl.Series(key, [answer.get(key, []) for answer in answers], pl.List(pl.String)))
     return pl.DataFrame(columns)
+
+
+def class_columns(answers: list[dict[str, Any]], ranked: bool) -> list[pl.Series]:
+    """A probability for each class; or, if `ranked`, a label and a probability for each rank."""
+    probabilities = [answer["probabilities"] for answer in answers]
+    values = zip(*(row.values() for row in probabilities), strict=True)
+    if not ranked:
+        named = zip(probabilities[0], values, strict=True)
+        return [pl.Series(f"probability_{name}", shares) for name, shares in named]
+    columns = []
+    for rank, (labels, shares) in enumerate(zip(zip(*probabilities, strict=True), values, strict=True), 1):
+        columns += [pl.Series(f"label_{rank}", labels), pl.Series(f"probability_{rank}", shares)]
+    return columns

@@ -55,7 +55,7 @@ def _figures(trial: GraphTrial, answers: np.ndarray) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Attacked(Measurement):
-    """Accuracy on up to `graphs` test graphs, each attacked by itself with `budget` of its edges, rounded up."""
+    """Accuracy on up to `graphs` test graphs, each attacked with `budget` of its edges, rounded up."""
 
     method: GraphMethod
     budget: float
@@ -74,7 +74,7 @@ class Attacked(Measurement):
 
 @dataclass(frozen=True)
 class InformationPlane(Measurement):
-    """After each epoch, on the training graphs: KL bounds I(Z; G) above, and H(Y) - CE bounds I(Z; Y) below."""
+    """On the training graphs after each epoch: KL, which is above I(Z; G), and H(Y) - CE, below I(Z; Y)."""
 
     method: GraphMethod
 

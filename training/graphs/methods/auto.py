@@ -35,7 +35,7 @@ class Auto:
     teacher: GraphMethod = field(default_factory=lambda: Gin(structure=True))
 
     def fit(self, task: GraphTask, seed: int = 0, progress: bool = False) -> Outcome:
-        """A model is as good as another if its validation loss is within a standard error of the difference."""
+        """A model is as good as another if the gap in validation loss is within its standard error."""
         teacher, pooled = self.teacher.fit(task, seed, progress=progress), replace(self.method, node_width=0)
         by_node = replace(self.method, node_width=self.method.node_width or _NODE_WIDTH)
         models = {

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ....core.errors import InputError
 from ....core.graphs.inputs import GraphSchema, Input
 from ...loop import Schedule, fit, seeded
 from ..task import GraphTask
@@ -16,12 +17,13 @@ from ..views import Batch
 EDGES: tuple[Input, ...] = ("x", "source", "target")
 _SCORED_AT_ONCE = 512
 _MOST_CLUSTERS = 32
+_MOST_DENSE = 6000
 
 
 @dataclass(frozen=True)
 class Output:
     scores: Tensor
-    """[graphs, outputs]: logits, or the standardised value. In training, an ensemble puts its members first."""
+    """[graphs, outputs]: logits, or the standardised value. An ensemble trains on [members, ...]."""
     penalty: Tensor | float = 0.0
     """Added to the loss."""
     explanation: dict[str, Tensor] = field(default_factory=dict)
@@ -32,6 +34,8 @@ class Output:
 @dataclass(frozen=True, kw_only=True)
 class GraphMethod(Schedule):
     name: ClassVar[str]
+    thresholded: ClassVar[bool] = False
+    """It drops learned edges below a threshold, so its answer can jump."""
     learning_rate: float = 0.005
     weight_decay: float = 5e-5
     epochs: int = 200
@@ -72,6 +76,11 @@ class GraphMethod(Schedule):
         watch: "Callable[[Model], None] | None" = None,
     ) -> "Model":
         """Keeps the epoch of least validation loss. `watch` is called after each."""
+        if self.quadratic and task.sizes.max() > _MOST_DENSE:
+            raise InputError(
+                f"{self.name}: found a graph of {task.sizes.max():,} nodes, expected at most "
+                f"{_MOST_DENSE:,}, since this model weighs every pair of them. Choose another method"
+            )
         rows, targets = self.lesson(task, teacher)
         size = min(self.batch, max(16, len(rows) // 6))
         with seeded(seed):

@@ -1,7 +1,7 @@
 """NIB-HGSL: hierarchical graph structure learning under a nonlinear information bottleneck.
 
 Each level pools the one below, masks its features, learns its edges and encodes it. The loss is
-task + beta (sum of the levels' KL)^2. The equations are reconstructed from the paper's prose and from VIB-GSL.
+task + beta (sum of the levels' KL)^2. The equations are rebuilt from the paper's prose and from VIB-GSL.
 """
 
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ _HEADS = 4
 class Bottleneck(GraphMethod):
     """The settings that NIB-HGSL shares with VIB-GSL."""
 
+    thresholded = True
     learning_rate: float = 0.01
     backbone: str = "gin"
     width: int = 16
@@ -38,7 +39,7 @@ class NibHgsl(Bottleneck):
     name = "nib-hgsl"
     levels: int = 2
     pooled: float = 0.25
-    """Each level's clusters, as a share of the items below. 0 learns the structure of the nodes themselves."""
+    """Each level's clusters, as a share of the items below. 0 learns edges between the nodes themselves."""
     blend: float = 0.5
     """Lambda: the pooled graph's share, against the learned one's."""
     variational: bool = True

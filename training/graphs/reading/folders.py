@@ -43,8 +43,8 @@ class Folder:
     def read(self, labelled: bool) -> Collection:
         if len(self.sets) != 1:
             raise InputError(
-                f"{self.path}: found {listed(self.sets or list(self.files)) or 'no files'}, expected one set: "
-                f"TU's NAME{_TU} and NAME_A.txt, or OGB's raw/{_OGB}.gz and raw/edge.csv.gz"
+                f"{self.path}: found {listed(self.sets or list(self.files)) or 'no files'}, expected one "
+                f"set: TU's NAME{_TU} and NAME_A.txt, or OGB's raw/{_OGB}.gz and raw/edge.csv.gz"
             )
         if self.sets[0].endswith(_TU):
             return self._tu(self.sets[0].removesuffix(_TU), labelled)
@@ -113,7 +113,7 @@ class Folder:
         table, label = self._table(name, None, len(data.graphs)), self.options.label
         if table.frame.width > 1 and not label:
             raise InputError(
-                f"{table.origin}: found {table.frame.width} labels for each graph; choose one, as in --label 1"
+                f"{table.origin}: found {table.frame.width} labels a graph; choose one, as in --label 1"
             )
         data = with_targets(
             data, table, table.column(label or "1", "--label"), replace(self.options, task=task)
