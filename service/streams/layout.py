@@ -4,8 +4,8 @@ meta      A hash. `format`; `id`; `head` and `mark`, the last entry's version an
           trimmed through; `exported`; `written` and `trimmed`, running totals of bytes; and `snapshot`,
           `snapshot_through` and `snapshot_bytes`, the snapshot's token, version and size before compression.
 log       A stream whose ids are `<version>-0`. An entry holds `body`; `mark`, the token of its append;
-          `after`, the mark of the entry before; and `written`. The marks form a chain, which tells a history
-          from another that reuses its numbers.
+          `after` and `previous`, the mark and version of the entry before; and `written`. The marks form a
+          chain, which tells a history from another that reuses its numbers.
 snapshot  A list of zlib-compressed runs of whole lines.
 choice    The choice of version, as JSON.
 
@@ -61,12 +61,13 @@ local now = redis.call('TIME')
 if now[1] + now[2] / 1e6 > deadline then return 'the write reached it too late' end
 
 local head, mark, written = number('head'), redis.call('HGET', meta, 'mark'), number('written')
-local version, after = math.max(first - 1, head), mark
+local version, previous, after = math.max(first - 1, head), head, mark
 for at = 8, #ARGV do
     version, written = version + 1, written + #ARGV[at] + 64
     redis.call('XADD', log, digits(version) .. '-0',
-        'body', ARGV[at], 'mark', token, 'after', after, 'written', digits(written))
-    after = token
+        'body', ARGV[at], 'mark', token, 'after', after, 'written', digits(written),
+        'previous', digits(previous))
+    previous, after = version, token
 end
 redis.call('HSET', meta, 'head', digits(version), 'mark', token, 'written', digits(written))
 redis.call('SET', extra, digits(version), 'PX', keep)

@@ -8,7 +8,7 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import redis
 
@@ -27,6 +27,14 @@ _LEASE_SECONDS = 15
 _CLAIM_SECONDS = _DISPUTE_SECONDS = 5
 _STAGING_SECONDS = 120
 _ATTEMPTS = 3
+
+
+class _Stored(NamedTuple):
+    version: int
+    body: bytes
+    mark: bytes
+    previous: int
+    after: bytes
 
 
 class _LossError(LogDownError):
@@ -91,14 +99,16 @@ class RedisLog:
         return last
 
     def read(self, after: int) -> tuple[int, list[tuple[int, bytes]]]:
-        end, entries = int(self._sync()[b"head"]), []
+        end, found, reached = int(self._sync()[b"head"]), [], after
         with self._asking() as client:
-            while after < end and (page := client.xrange(self._key("log"), after + 1, end, _PAGE)):
-                entries += [(version, body) for version, body, _ in _decoded(page)]
-                after = entries[-1][0]
+            while reached < end and (page := client.xrange(self._key("log"), reached + 1, end, _PAGE)):
+                found += _decoded(page)
+                reached = found[-1].version
         # The floor is read last, so that it covers whatever was trimmed between pages.
         floor = int(self._sync()[b"floor"])
-        return floor, [entry for entry in entries if entry[0] > floor]
+        found = [entry for entry in found if entry.version > floor]
+        self._check_whole(found, max(after, floor), end)
+        return floor, [(entry.version, entry.body) for entry in found]
 
     def trim(self, through: int) -> None:
         self._run(layout.TRIM, through)
@@ -205,7 +215,7 @@ class RedisLog:
             raise LogDownError(f"the log server {self._server.address} refused the change: {answer.decode()}")
         return answer
 
-    def _fetch(self, after: int | None, wait: bool = False) -> tuple[list[Any], dict[bytes, bytes]]:
+    def _fetch(self, after: int | None, wait: bool = False) -> tuple[list[_Stored], dict[bytes, bytes]]:
         """In one round trip, a page of entries and then the state of the log."""
         asked = self._server.client.pipeline(transaction=False)
         if after is not None:
@@ -217,7 +227,7 @@ class RedisLog:
             )
         self._clock: float = now[0] + now[1] / 1e6 - time.monotonic()
         self._dispute: str | None = dispute and dispute.decode()
-        return (streams[0][0][1] if streams and streams[0] else []), meta
+        return _decoded(streams[0][0][1] if streams and streams[0] else []), meta
 
     def _pull(self, wait: bool = False) -> dict[bytes, bytes]:
         """Bring a page into the tail, once it is seen to continue the history that is already there."""
@@ -230,10 +240,11 @@ class RedisLog:
             raise self._loss(head, f"graph version {found}")
         if floor > head:
             self._tail.skip(floor, found, meta[b"mark"])
-        elif page[0][1][b"after"] != mark if page else found == head and meta[b"mark"] != mark:
+        elif (page and page[0].after != mark) or (found == head and meta[b"mark"] != mark):
             raise self._loss(head, "other writes under the same numbers")
         else:
-            self._tail.extend(_decoded(page))
+            self._check_whole(page, head, head)
+            self._tail.extend((entry.version, entry.body, entry.mark) for entry in page)
         self._meta = meta
         return meta
 
@@ -245,8 +256,17 @@ class RedisLog:
         while (before := self._tail.head) < target:
             meta = self._pull()
             if self._tail.head == before:
-                raise self._loss(before, "entries missing")
+                raise self._loss(target, f"no entries after {before}")
         return meta
+
+    def _check_whole(self, entries: list[_Stored], after: int, through: int) -> None:
+        """Something other than OneHop may have trimmed or deleted entries."""
+        for entry in entries:
+            if entry.previous > after:
+                raise self._loss(entry.previous, f"a gap after {after}")
+            after = entry.version
+        if after < through:
+            raise self._loss(through, f"no entries after {after}")
 
     def _loss(self, head: int, found: str) -> _LossError:
         return _LossError(
@@ -290,8 +310,11 @@ def _token() -> str:
     return uuid.uuid4().hex[:16]
 
 
-def _decoded(page: list[Any]) -> list[tuple[int, bytes, bytes]]:
-    return [(int(id.partition(b"-")[0]), fields[b"body"], fields[b"mark"]) for id, fields in page]
+def _decoded(page: list[Any]) -> list[_Stored]:
+    return [
+        _Stored(int(id[:-2]), fields[b"body"], fields[b"mark"], int(fields[b"previous"]), fields[b"after"])
+        for id, fields in page
+    ]
 
 
 def _chunked(lines: Iterable[bytes]) -> Iterator[bytes]:

@@ -83,6 +83,14 @@ def test_nothing_is_trimmed_that_no_snapshot_holds(logs):
     assert (log.read(0), list(log.snapshot())) == ((1, [(2, b"{}")]), [b"header"])
 
 
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_entries_that_something_else_deleted_are_missed(server, logs, version):
+    logs().append([b"1", b"2", b"3"])
+    server.client.xdel("onehop:{tiny}:log", f"{version}-0")
+    with pytest.raises(LogDownError, match=f"lost acknowledged writes.* after {version - 1}"):
+        logs(follow=False).read(0)
+
+
 def test_one_worker_compacts_and_a_lapsed_lock_stops_it(server, logs):
     first, second = logs(), logs()
     first.append([b"x" * 100])
