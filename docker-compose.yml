@@ -1,28 +1,38 @@
 # docker compose up                                  serve ./models on the CPU, at 127.0.0.1:8000
 # docker compose up onehop-gpu                       the same on an NVIDIA GPU, at 127.0.0.1:8001
+# docker compose up balancer                         three replicas behind HAProxy, at 127.0.0.1:8002
 # docker compose --profile metrics up                add Prometheus, at 127.0.0.1:9090
 # docker compose run --rm train --nodes nodes.csv --edges edges.csv --label kind --name shop
 # docker compose run --rm loadtest --rate 2000 --p99 5
 name: onehop
 
+x-build: &build
+  context: .
+  args:
+    EXTRAS: ${ONEHOP_EXTRAS:-redis}
+
+x-locked-down: &locked-down
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  restart: unless-stopped
+
 x-server: &server
-  environment:
+  <<: *locked-down
+  environment: &settings
     # Keys are used whenever they are set. Running without any is safe only because the ports
     # below are published on 127.0.0.1: remove this line if you publish them elsewhere.
     ONEHOP_OPEN: "1"
     ONEHOP_READ_KEY:
     ONEHOP_WRITE_KEY:
-    ONEHOP_ALLOWED_HOSTS: onehop,onehop-gpu
+    ONEHOP_ALLOWED_HOSTS: onehop,onehop-gpu,balancer
     ONEHOP_WORKERS:
   volumes:
     - ./models:/models:ro
     - state:/state
-  read_only: true
+    - /kernels # Writable, and starts as a copy of what the image compiled.
   tmpfs: [/tmp]
-  cap_drop: [ALL]
-  security_opt: ["no-new-privileges:true"]
   stop_grace_period: 30s
-  restart: unless-stopped
 
 # These write into the checkout, so they run as its owner.
 x-tool: &tool
@@ -32,18 +42,62 @@ x-tool: &tool
 services:
   onehop:
     <<: *server
-    build: { context: ., target: cpu }
+    build: { <<: *build, target: cpu }
     ports: ["127.0.0.1:${ONEHOP_PORT:-8000}:8000"]
 
   onehop-gpu:
     <<: *server
     profiles: [gpu]
-    build: { context: ., target: gpu }
+    build: { <<: *build, target: gpu }
     ports: ["127.0.0.1:${ONEHOP_GPU_PORT:-8001}:8000"]
     deploy:
       resources:
         reservations:
           devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
+
+  balancer:
+    <<: *locked-down
+    profiles: [replicas]
+    image: haproxy:3.2-alpine
+    ports: ["127.0.0.1:${ONEHOP_BALANCER_PORT:-8002}:8080"]
+    volumes:
+      - ./deploy/haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro
+    depends_on:
+      replica: { condition: service_healthy }
+
+  replica:
+    <<: *server
+    profiles: [replicas]
+    build: { <<: *build, target: cpu }
+    environment:
+      <<: *settings
+      ONEHOP_STATE: redis://log
+      ONEHOP_STATE_PASSWORD:
+    volumes:
+      - ./models:/models:ro
+      - /kernels
+    networks: [default, log]
+    deploy:
+      replicas: ${ONEHOP_REPLICAS:-3}
+    depends_on:
+      log: { condition: service_healthy }
+
+  log:
+    <<: *locked-down
+    profiles: [replicas]
+    image: redis:7.2-bookworm
+    user: redis
+    entrypoint: [sh, /log-server.sh]
+    environment:
+      REDISCLI_AUTH: ${ONEHOP_STATE_PASSWORD:-}
+    volumes:
+      - ./deploy/kubernetes/log-server.sh:/log-server.sh:ro
+      - log:/data
+    networks: [log]
+    healthcheck:
+      test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+      interval: 2s
+      start_period: 60s
 
   train:
     <<: *tool
@@ -87,6 +141,10 @@ configs:
   read-key:
     content: ${ONEHOP_READ_KEY:-${ONEHOP_WRITE_KEY:-none}}
 
+networks:
+  log: { internal: true }
+
 volumes:
   state:
+  log:
   prometheus:

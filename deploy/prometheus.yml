@@ -8,3 +8,6 @@ scrape_configs:
       credentials_file: read-key
     static_configs:
       - targets: ["onehop:8000"]
+    # Each replica is scraped directly, since one asked through the balancer reports only on itself.
+    dns_sd_configs:
+      - { names: [replica], type: A, port: 8000 }
