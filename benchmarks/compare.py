@@ -9,7 +9,7 @@ with every server on one core and wrk on another. Peers run the bundle's ONNX fi
 metrics and no logs, while OneHop runs as it comes. Each server's answers are checked first, a short probe
 picks its best settings for each workload, and then all take turns. Any status but 200 ends the run.
 
-Needs Linux, wrk, unshare, ip, and the `train` and `dev` extras.
+Needs Linux, wrk, unshare, ip, the `dev` and `train` extras, and MUTAG.zip in $ONEHOP_DATA/tu.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -27,13 +28,15 @@ from comparison.entrants import ENTRANTS, Entrant
 from comparison.workloads import Workload, workloads
 from harness import CACHE, CLIENT_CORE
 
+from onehop.core import OneHopError
+
 _ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 
 
 def measure(
     entrants: dict[str, Entrant], chosen: list[Workload], options: argparse.Namespace
 ) -> dict[str, Any]:
-    cores = len(os.sched_getaffinity(0))
+    cores, started = len(os.sched_getaffinity(0)), time.perf_counter()
     os.sched_setaffinity(0, {CLIENT_CORE})
     costs, series = contest.hold(entrants, chosen, options.cache, options.seconds, options.rounds)
     processor = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0].strip("\t: ")
@@ -46,6 +49,7 @@ def measure(
         "hardware": options.hardware or f"{cores} cores of {processor or os.uname().machine}",
         "seconds": options.seconds,
         "rounds": options.rounds,
+        "took_s": round(time.perf_counter() - started),
         "workloads": {
             each.key: {"title": each.title, "connections": each.connections, "model": each.subject.describe()}
             for each in chosen
@@ -111,7 +115,10 @@ def main() -> None:
         if entrant.environment:
             environments.install(entrant.environment, options.cache)
     for workload in chosen:
-        workload.subject.prepare()
+        try:
+            workload.subject.prepare()
+        except OneHopError as error:
+            sys.exit(f"{workload.key}: {error}")
     if not options.prepare:
         sys.exit(subprocess.call([*_ISOLATED, sys.executable, *sys.argv, "--isolated"]))
 

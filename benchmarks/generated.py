@@ -1,5 +1,7 @@
 """Generated graphs whose labels a model can learn, and whose neighbors help it."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from read_tables import mixed_nodes
@@ -48,3 +50,16 @@ def mixed_tables(count: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     source, target = (nodes["id"].gather(ends) for ends in alike_edges(labels, 5))
     nodes = nodes.with_columns(label="class " + pl.Series(labels).cast(pl.String))
     return nodes, pl.DataFrame({"source": source, "target": target})
+
+
+def ring_graphs(count: int, nodes: int) -> list[dict[str, Any]]:
+    """Labelled bodies of /predict/graph: rings, of which every other one has chords."""
+    rng, ring = np.random.default_rng(3), [[node, (node + 1) % nodes] for node in range(nodes)]
+    return [
+        {
+            "nodes": rng.normal(size=(nodes, 4)).round(3).tolist(),
+            "edges": ring + rng.integers(nodes, size=(at % 2 * nodes // 4, 2)).tolist(),
+            "label": ["ring", "chords"][at % 2],
+        }
+        for at in range(count)
+    ]

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Literal
@@ -45,7 +45,7 @@ class Entrant:
     must_answer: Callable[[Workload], np.ndarray] | None = expected.alone
     environment: str | None = None
     """Its file in peers/pins/, or None for OneHop's own environment."""
-    packages: Sequence[str] = field(default=("fastapi", "uvicorn"))
+    packages: Sequence[str] = ()
     """Those whose versions are reported."""
 
     def share_of(self, workloads: Sequence[Workload]) -> list[Workload]:
@@ -82,8 +82,8 @@ def _peer(
         for each in workloads:
             if each.form == "id" or each.key == "computers":
                 sources[each.subject.name]["stored"] = str(each.subject.stored)
-            if each.key == "computers":
-                sources[each.subject.name]["teacher"] = str(each.subject.in_pyg)
+            if each.key in ("computers", "mutag"):
+                sources[each.subject.name]["in_pyg"] = str(each.subject.in_pyg)
         shared = _NO_TRACKING | {"PEER_MODELS": json.dumps(sources)}
         ways = {each: calls(each) for each in workloads}
         return [
@@ -132,23 +132,20 @@ _MOSEC = ["--address", "127.0.0.1", "--port", "{port}", "--log-level", "error", 
 _PYG = ("torch", "torch-geometric", "fastapi")
 
 ENTRANTS: dict[str, Entrant] = {
-    "onehop": Entrant("OneHop", "onehop", None, _onehop, expected.with_neighbors, packages=["onehop"]),
+    "onehop": Entrant("OneHop", "onehop", None, _onehop, expected.of_bundle, packages=["onehop"]),
     "keys": Entrant(
         "OneHop, keys on",
         "variant",
         ["cora-dense"],
         partial(_onehop, env=_KEYS),
-        expected.with_neighbors,
-        None,
-        [],
+        expected.of_bundle,
     ),
     "no-metrics": Entrant(
         "OneHop, metrics off",
         "variant",
         ["cora-dense"],
         partial(_onehop, env={"ONEHOP_METRICS": "0"}),
-        expected.with_neighbors,
-        packages=[],
+        expected.of_bundle,
     ),
     "floor": Entrant(
         "uvicorn, a constant",
@@ -238,6 +235,14 @@ ENTRANTS: dict[str, Entrant] = {
         ["computers"],
         _peer(_uvicorn("on_pyg_teacher"), lambda each: [_json(each)]),
         expected.of_teacher,
+        packages=_PYG,
+    ),
+    "gin": Entrant(
+        "PyG, the same model",
+        "peer",
+        ["mutag"],
+        _peer(_uvicorn("on_pyg_gin"), lambda each: [_json(each)]),
+        expected.of_bundle,
         packages=_PYG,
     ),
 }

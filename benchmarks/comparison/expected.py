@@ -27,8 +27,11 @@ def _predictor(subject: Subject) -> Predictor:
 
 
 @cache
-def with_neighbors(workload: Workload) -> np.ndarray:
-    """The bundle's answers in this process. Its neighbors must count, or propagation would go untimed."""
+def of_bundle(workload: Workload) -> np.ndarray:
+    """The bundle's answers in this process. Neighbors must count, or propagation would go untimed."""
+    if workload.form == "graph":
+        answers = map(_predictor(workload.subject).predict, workload.requests[:CHECKED])
+        return np.array([list(answer["probabilities"].values()) for answer in answers])
     nodes, predictor = _checked(workload), _predictor(workload.subject)
     linked = predictor.score(nodes)
     isolated = predictor.score([node | {"neighbors": []} for node in nodes])

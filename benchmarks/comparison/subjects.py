@@ -74,6 +74,10 @@ class Subject:
 
     def describe(self) -> str:
         manifest = read_manifest(self.bundle)
+        if manifest.graphs:
+            return "`{served}`, with {settings[layers]} layers of {settings[width]}".format_map(
+                manifest.provenance
+            )
         shapes = [tensor.dims for tensor in onnx.load(self.bundle / STUDENT).graph.initializer]
         weights = sum(shape[0] * shape[1] for shape in shapes if len(shape) == 2)
         combined = "a learned head" if manifest.propagation.kind == "head" else "a blend"
@@ -83,9 +87,7 @@ class Subject:
     def prepare(self) -> None:
         if not any(self.repository.glob("*/[0-9]*")):
             print(f"Training {self.name}", file=sys.stderr)
-            data = [self.graph] if self.name in _GRAPHS else self.tables
-            options = _OPTIONS.get(self.name, {})
-            training.train(*data, name=self.name, models=self.repository, baselines=False, **options)
+            self._train()
         if self.name in _GRAPHS and not self.stored.exists():
             graph = self.graph
             edges = {"indptr": graph.adjacency.indptr, "indices": graph.adjacency.indices}
@@ -93,3 +95,12 @@ class Subject:
         if self.name == "computers" and not self.in_pyg.exists():
             print("Training GraphSAGE on computers", file=sys.stderr)
             subprocess.run([sys.executable, PEERS / "sage.py", self.stored, self.in_pyg], check=True)
+
+    def _train(self) -> None:
+        if self.name == "mutag":
+            from .gin import train_gin  # It imports torch, which a run with its models at hand can spare.
+
+            return train_gin(self.name, self.repository, self.in_pyg)
+        data = [self.graph] if self.name in _GRAPHS else self.tables
+        options = _OPTIONS.get(self.name, {})
+        training.train(*data, name=self.name, models=self.repository, baselines=False, **options)

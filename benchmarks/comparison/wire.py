@@ -1,17 +1,18 @@
 """How a workload's requests are spelled for each server, and how its probabilities are read back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any
 
 import numpy as np
 import orjson
-
-from onehop.service import tensors
+from tritonclient.http import InferenceServerClient, InferInput, InferRequestedOutput
 
 from .workloads import Request, Workload, nodes_of
 
 Headers = Mapping[str, str]
+_HEADER_LENGTH = "Inference-Header-Content-Length"
 _BYTES = {"Content-Type": "application/octet-stream"}
 
 
@@ -33,13 +34,13 @@ def dumps(value: Any) -> bytes:
 def as_onehop(workload: Workload, headers: Headers | None = None) -> Call:
     if workload.form == "binary":
         return as_binary_tensors(workload, ids=True)
-    return Call("/predict", list(map(dumps, workload.requests)), _read_predictions, headers or {})
+    return Call(workload.path, list(map(dumps, workload.requests)), _read_predictions, headers or {})
 
 
-def as_json(workload: Workload, path: str = "/predict") -> Call:
+def as_json(workload: Workload, path: str | None = None) -> Call:
     """OneHop's body, with the model's name."""
     bodies = [dumps({"model": workload.subject.name, **request}) for request in workload.requests]
-    return Call(path, bodies, _read_predictions)
+    return Call(path or workload.path, bodies, _read_predictions)
 
 
 def as_bentoml(workload: Workload, path: str, note: str) -> Call:
@@ -62,21 +63,33 @@ def as_json_tensors(workload: Workload) -> Call:
 
 def as_binary_tensors(workload: Workload, ids: bool = False, note: str = "") -> Call:
     """The protocol's binary extension, both ways. OneHop also gets the ids, to find the neighbors by."""
+    inputs = [
+        {"features": _matrix(request)} | ({"id": [node["id"] for node in nodes_of(request)]} if ids else {})
+        for request in workload.requests
+    ]
+    bodies, headers = binary_bodies(inputs)
+    return Call(_infer(workload), bodies, _read_tensor, headers, note)
+
+
+def binary_bodies(inputs: Sequence[Mapping[str, Any]]) -> tuple[list[bytes], Headers]:
+    """For each request's tensors by name, a body that asks for `probabilities`; and the headers of all."""
     heads, blobs = [], []
-    for request in workload.requests:
-        inputs: list[Any] = [("features", _matrix(request), True)]
-        if ids:
-            inputs.append(("id", [node["id"] for node in nodes_of(request)], True))
-        # A request describes its tensors just as an answer does.
-        body, headers = tensors.encode({}, inputs)
-        at = int(headers[tensors.HEADER_LENGTH])
-        wanted = [{"name": "probabilities", "parameters": {"binary_data": True}}]
-        heads.append(dumps({"inputs": orjson.loads(body[:at])["outputs"], "outputs": wanted}))
+    for given in inputs:
+        body, at = InferenceServerClient.generate_request_body(
+            [_binary_input(name, values) for name, values in given.items()],
+            [InferRequestedOutput("probabilities")],
+        )
+        heads.append(body[:at])
         blobs.append(body[at:])
-    # wrk sends the same headers with every body, so spaces make the JSON parts equally long and aligned.
-    length = -(-max(map(len, heads)) // 8) * 8
+    # wrk sends the same headers with every body, so spaces make the JSON parts equally long, and aligned.
+    length = ceil(max(map(len, heads)) / 8) * 8
     bodies = [head.ljust(length) + blob for head, blob in zip(heads, blobs, strict=True)]
-    return Call(_infer(workload), bodies, _read_tensor, _BYTES | {tensors.HEADER_LENGTH: str(length)}, note)
+    return bodies, _BYTES | {_HEADER_LENGTH: str(length)}
+
+
+def _binary_input(name: str, values: np.ndarray | list[str]) -> InferInput:
+    array, datatype = (np.array(values, object), "BYTES") if isinstance(values, list) else (values, "FP32")
+    return InferInput(name, list(array.shape), datatype).set_data_from_numpy(array)
 
 
 def as_bare_tensor(workload: Workload) -> Call:
@@ -99,6 +112,6 @@ def _read_predictions(body: bytes, _: Headers) -> np.ndarray:
 
 
 def _read_tensor(body: bytes, headers: Headers) -> np.ndarray:
-    if at := headers.get(tensors.HEADER_LENGTH):
+    if at := headers.get(_HEADER_LENGTH):
         return np.frombuffer(body[int(at) :], np.float32)
     return np.array(orjson.loads(body)["outputs"][0]["data"])

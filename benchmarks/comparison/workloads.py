@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import orjson
+
+from onehop.core.bundle import SAMPLES
 
 from .subjects import HUBS, Subject
 
-Form = Literal["dense", "sparse", "id", "columns", "batch", "binary"]
+Form = Literal["dense", "sparse", "id", "columns", "batch", "binary", "graph"]
 Request = dict[str, Any]
 
 BATCH = 256
@@ -29,12 +32,19 @@ class Workload:
         return self.form in ("batch", "binary")
 
     @property
+    def path(self) -> str:
+        return "/predict/graph" if self.form == "graph" else "/predict"
+
+    @property
     def connections(self) -> int:
         return 4 if self.batched else 32
 
     @cached_property
     def requests(self) -> list[Request]:
-        """Bodies of OneHop's /predict, for nodes drawn at random. Dense features are NumPy vectors."""
+        """OneHop's bodies, for nodes or graphs drawn at random. Dense features are NumPy vectors."""
+        if self.form == "graph":
+            graphs = orjson.loads((self.subject.bundle / SAMPLES).read_bytes())
+            return [{"id": str(at), **graph} for at, graph in enumerate(graphs)]
         if self.form == "columns":
             rows = self.subject.tables[0].drop("label").head(_NODES).to_dicts()
             return [{"id": row.pop("id"), "features": row} for row in rows]
@@ -73,5 +83,6 @@ def workloads(cache: Path) -> dict[str, Workload]:
         Workload("batch-binary", f"Generated, {BATCH} nodes in binary", dense, "binary"),
         Workload("hubs", "Generated, 10,000 neighbors", dense, "dense", hubs=True),
         Workload("computers", "Amazon Computers, 767 numbers", computers, "dense"),
+        Workload("mutag", "MUTAG, a whole graph", Subject("mutag", cache), "graph"),
     ]
     return {workload.key: workload for workload in listed}

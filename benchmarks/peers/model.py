@@ -1,6 +1,7 @@
 """What every peer runs: a bundle's ONNX file, on requests taken on trust, with no neighbors.
 
-$PEER_MODELS is JSON: for each model's name, its `bundle` and perhaps `stored`, an npz of ids and features.
+$PEER_MODELS is JSON: for each model's name, its `bundle`, and perhaps two npz files: `stored`, with its
+graph's arrays, and `in_pyg`, with a GNN's weights.
 $PEER_BATCH and $PEER_WAIT_MS, where a peer has dynamic batching, are its size (1 for none) and its timer.
 """
 

@@ -14,7 +14,7 @@ from sage import Teacher
 torch.set_num_threads(1)
 (source,) = SOURCES.values()
 classes = json.loads(Path(source["bundle"], "manifest.json").read_bytes())["classes"]
-teacher, weights, app = Teacher(source["stored"], len(classes)), np.load(source["teacher"]), bare_app()
+teacher, weights, app = Teacher(source["stored"], len(classes)), np.load(source["in_pyg"]), bare_app()
 teacher.network.load_state_dict({name: torch.tensor(weights[name]) for name in weights if name != "answers"})
 teacher.network.eval()
 features = teacher.x.numpy()
