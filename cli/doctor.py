@@ -72,9 +72,6 @@ def doctor(models: Models = MODELS, state: State = STATE, device: Device = "auto
 def _examine(address: RedisAddress) -> str:
     from ..service.streams.server import connect
 
-    server = connect(address)
-    with server.asking() as client:
-        client.ping()
-    if weakness := server.weakness():
+    if weakness := connect(address).weakness():
         raise OneHopError(weakness)
     return f"{address} answers, and its settings {'were not checked' if address.unchecked else 'are durable'}"

@@ -31,7 +31,7 @@ class Writer:
 
     def sync(self) -> asyncio.Future[None]:
         """Resolves once every write that was acknowledged before the call has reached this machine."""
-        return self._syncs.join(None)
+        return self._syncs.join()
 
     def tend(self) -> None:
         """Compact when the log outgrows the snapshot, so that each byte is rewritten only a few times."""
@@ -74,6 +74,6 @@ class Writer:
         self._failing = False
         return range(last - len(entries) + 1, last + 1)
 
-    def _sync(self, callers: list[None]) -> list[None]:
+    def _sync(self, callers: list[bytes]) -> list[None]:
         self.log.sync()
-        return callers
+        return [None] * len(callers)

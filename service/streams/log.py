@@ -8,6 +8,7 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import redis
@@ -16,7 +17,7 @@ from ...core.errors import OneHopError
 from ..events import logger, note, warn
 from ..log import LogDownError
 from . import layout
-from .server import Server
+from .server import Server, connect
 from .tail import Tail
 
 _PAGE = 512
@@ -26,7 +27,8 @@ _AUDIT_SECONDS = 5
 _LEASE_SECONDS = 15
 _CLAIM_SECONDS = _DISPUTE_SECONDS = 5
 _STAGING_SECONDS = 120
-_ATTEMPTS = 3
+_RETRIES = 2
+_BYTES_IN_A_TIMEOUT = 4 << 20
 
 
 class _Stored(NamedTuple):
@@ -87,9 +89,10 @@ class RedisLog:
             raise LogDownError(f"nothing was changed: {trouble}")
         # The token makes a retry harmless. The deadline keeps a write that was given up on from landing
         # later, over one that was acknowledged meanwhile.
-        token, deadline = _token(), time.monotonic() + self._clock + self._timeout
-        arguments = (token, first, deadline, int(3000 * self._timeout), *entries)
-        last, *followed = self._run(layout.APPEND, *arguments, extra=f"receipt:{token}", attempts=_ATTEMPTS)
+        patience = self._timeout * (1 + sum(map(len, entries)) // _BYTES_IN_A_TIMEOUT)
+        token, deadline = _token(), time.monotonic() + self._clock + patience
+        arguments = (token, first, deadline, int(3000 * patience), *entries)
+        last, *followed = self._run(layout.APPEND, *arguments, extra=f"receipt:{token}", patience=patience)
         if tuple(followed) == self._tail.end():
             numbered = enumerate(entries, last - len(entries) + 1)
             self._tail.extend((version, body, token.encode()) for version, body in numbered)
@@ -189,11 +192,11 @@ class RedisLog:
         return layout.key(self._server.address.prefix, self._model, part)
 
     @contextmanager
-    def _asking(self, outcome: str = "") -> Iterator[Any]:
+    def _asking(self, outcome: str = "", server: Server | None = None) -> Iterator[Any]:
         """Fails at once during an outage, which only the following thread keeps testing."""
         if outage := self._outage:
             raise LogDownError(outage)
-        with self._server.asking(outcome) as client:
+        with (server or self._server).asking(outcome) as client:
             try:
                 yield client
             except redis.TimeoutError:
@@ -201,11 +204,13 @@ class RedisLog:
                     self._set_outage(f"the log server {self._server.address} does not answer.")
                 raise
 
-    def _run(self, script: str, *arguments: Any, extra: str = "meta", attempts: int = 1) -> list[Any]:
+    def _run(self, script: str, *arguments: Any, extra: str = "meta", patience: float = 0) -> list[Any]:
+        """An append has its own `patience`, and is sent again if its connection breaks."""
+        server = connect(replace(self._server.address, timeout=patience or self._timeout))
         keys = [self._key(part) for part in (*layout.SCRIPT_KEYS, extra)]
         guards = (self.id, self._tail.head, self._lease)
-        with self._asking(" The change may or may not have been stored.") as client:
-            for _ in range(attempts - 1):
+        with self._asking(" The change may or may not have been stored.", server) as client:
+            for _ in range(_RETRIES if patience else 0):
                 with suppress(redis.ConnectionError):
                     return self._accepted(client.register_script(script)(keys, [*guards, *arguments]))
             return self._accepted(client.register_script(script)(keys, [*guards, *arguments]))

@@ -45,11 +45,12 @@ class Server:
             raise LogDownError(f"the log server {self.address} failed: {cause}.{outcome}") from None
 
     def weakness(self) -> str | None:
-        """How the server's settings could lose an acknowledged write."""
-        if self.address.unchecked:
-            return None
+        """How the server's settings could lose an acknowledged write. Raises if it cannot be reached."""
         remedy = "To accept the risk, add ?unchecked=yes to --state."
         with self.asking() as client:
+            client.ping()
+            if self.address.unchecked:
+                return None
             try:
                 found = client.config_get("*append*") | client.config_get("maxmemory*")
             except ResponseError:

@@ -1,5 +1,6 @@
 """The log on a real Redis, through the faults that a network and a second machine add."""
 
+import asyncio
 import shutil
 import subprocess
 from contextlib import ExitStack, closing
@@ -15,6 +16,7 @@ from onehop.service.address import locate
 from onehop.service.compaction import compact
 from onehop.service.log import LogDownError
 from onehop.service.registry import Registry
+from onehop.service.rounds import Rounds
 from onehop.service.settings import Settings
 from onehop.service.slot import Slot
 from onehop.service.state import select
@@ -54,6 +56,17 @@ def test_a_long_log_and_a_long_snapshot_are_read_whole(logs):
     log.trim(10**15)
     assert list(late.snapshot()) == lines
     assert late.read(0) == (10**15, log.recent(10**15)[1])
+
+
+def test_a_crowd_of_large_writes_is_sent_a_few_at_a_time():
+    def work(items):
+        return [len(items)] * len(items)
+
+    async def crowd():
+        with closing(Rounds(work, 10)) as rounds:
+            return await asyncio.gather(*(rounds.join(bytes(size << 20)) for size in (9, 0, 1, 2, 3)))
+
+    assert asyncio.run(crowd()) == [1, 3, 3, 3, 1]
 
 
 def test_an_append_whose_answer_is_lost_is_stored_once(logs, monkeypatch):
@@ -180,6 +193,8 @@ def test_a_server_that_could_lose_writes_is_refused(server, logs, weak):
 
 
 def test_a_server_that_hides_its_settings_is_refused(server, logs):
+    with pytest.raises(LogDownError, match="out of range"):
+        logs(options="/99")
     server.client.execute_command("ACL", "SETUSER", "default", "-config")
     with pytest.raises(OneHopError, match="refuses CONFIG GET"):
         logs()
