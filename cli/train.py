@@ -58,7 +58,7 @@ def train(
         typer.Option(min=0, metavar="WEIGHT", help="Add Graph-MLP's neighbor-contrastive loss, such as 1."),
     ] = None,
     backbone: Annotated[
-        str | None, typer.Option(help="For nib-hgsl and vib-gsl: gcn, gat, gin or egc. Default: gin.")
+        str | None, typer.Option(help="For nib-hgsl and vib-gsl: gcn, gat, gin or egc.")
     ] = None,
     time_budget: Annotated[
         float | None,

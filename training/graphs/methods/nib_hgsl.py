@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from ....core.graphs.inputs import Input
-from ..layers import Stack, mlp
+from ..layers import Norm, Stack, mlp
 from ..task import GraphTask
 from ..views import Dense, View
 from .base import EDGES, GraphMethod, Output, clusters_for
@@ -118,19 +118,24 @@ class StructureLearner(nn.Module):
         super().__init__()
         self.settings, width = settings, settings.width
         self.mask = nn.Parameter(torch.full((width,), 2.0))
-        self.project = mlp(width, width, width)
+        self.project, self.norm = mlp(width, width, width), Norm(width, affine=False)
         self.heads = nn.Parameter(torch.rand(_HEADS, width) + 0.5)
 
     def forward(self, graphs: Dense, x: Tensor) -> tuple[Dense, Tensor, Tensor]:
         """The blended graph, the masked features, and the learned edges."""
         stand_in = self._resampled(graphs, x) if self.training else graphs.mean(x)[:, None]
         x = stand_in + (x - stand_in) * self.mask.sigmoid()
-        z = self.project(x)
-        # Uncentred, every cosine starts above the clamp, where no gradient passes.
-        z = _unit((z - graphs.mean(z)[:, None])[:, :, None] * self.heads).flatten(2)
+        z = _unit(self._centred(graphs, self.project(x))[:, :, None] * self.heads).flatten(2)
         learned = sample_edges(z @ z.mT / _HEADS, graphs, self.settings, self.training)
         blend = self.settings.blend
         return Dense(blend * graphs.weights + (1 - blend) * learned, graphs.mask), x, learned
+
+    def _centred(self, graphs: Dense, z: Tensor) -> Tensor:
+        """Without this every cosine starts above the clamp, where no gradient passes."""
+        if graphs.mask is None:
+            return self.norm(z.flatten(0, 1)).view_as(z)
+        real = graphs.mask[..., 0] > 0
+        return torch.zeros_like(z).index_put((real,), self.norm(z[real]))
 
     def _resampled(self, graphs: Dense, x: Tensor) -> Tensor:
         """Each column drawn again from its own graph's values."""

@@ -18,6 +18,8 @@ from .nib_hgsl import Bottleneck, Encoder, sample_codes, sample_edges
 @dataclass(frozen=True, kw_only=True)
 class VibGsl(Bottleneck):
     name = "vib-gsl"
+    backbone: str = "gcn"
+    """GIN's sums differ too much between training's sampled edges and prediction's thresholded ones."""
 
     @property
     def reads(self) -> tuple[Input, ...]:

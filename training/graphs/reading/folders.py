@@ -13,6 +13,7 @@ from ....core.errors import InputError
 from ....core.graphs.molecules import ATOM_CODES
 from ....core.graphs.whole import WholeGraph
 from ...graph import Role
+from ...tables.files import open_file
 from ...tables.loading import load_tables
 from ...tables.table import Table, listed
 from ..collection import Collection, unlabelled
@@ -54,6 +55,8 @@ class Folder:
         """Nodes count from 1 through the whole set. A node's features are its attributes, then its labels."""
         table = self._table(stem + _TU, 1)
         numbers, owners = np.unique(_numbers(table, (0, 2**31))[:, 0], return_inverse=True)
+        if not len(owners):
+            raise InputError(f"{table.origin}: found an empty file, expected each node's graph")
         nodes, order = len(owners), np.argsort(owners, kind="stable")
         table = self._table(f"{stem}_a.txt", 2)
         edges = _numbers(table, (1, nodes)) - 1
@@ -81,6 +84,8 @@ class Folder:
     def _ogb(self, raw: str, labelled: bool) -> Collection:
         """Nodes count from 0 in each graph."""
         sizes = _numbers(self._table(raw + _OGB, 1), (1, 10**8))[:, 0]
+        if not len(sizes):
+            raise InputError(f"{self.path}: found an empty {_OGB}, expected each graph's number of nodes")
         counts = _numbers(self._table(f"{raw}num-edge-list.csv", 1, len(sizes)), (0, 2**31))[:, 0]
         table = self._table(f"{raw}edge.csv", 2, int(counts.sum()))
         edges = _numbers(table, (0, np.repeat(sizes, counts)[:, None] - 1))
@@ -135,7 +140,11 @@ class Folder:
             raise InputError(
                 f"{self.path}: found no file {name}, expected it beside {self.files[self.sets[0]]}"
             )
-        (table,) = load_tables(self.path / self.files[name], "graphs", self.options.encoding, lambda _: False)
+        path = self.path / self.files[name]
+        with open_file(path, "graphs") as file:
+            empty = Table(pl.DataFrame(schema=["1", "2"][:width]), file.origin)
+            filled = len(head := file.stream.read(100)) == 100 or head.strip()
+        (table,) = load_tables(path, "graphs", self.options.encoding, lambda _: False) if filled else [empty]
         if len(table) and width not in (None, table.frame.width):
             raise InputError(f"{table.origin}: found {table.frame.width} columns, expected {width}")
         if rows not in (None, len(table)):
