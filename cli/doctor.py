@@ -5,6 +5,7 @@ import platform
 import typer
 
 from ..core.errors import OneHopError
+from ..core.extras import require
 from ..service.address import RedisAddress, locate
 from .options import MODELS, STATE, Device, Models, State
 
@@ -70,6 +71,7 @@ def doctor(models: Models = MODELS, state: State = STATE, device: Device = "auto
 
 
 def _examine(address: RedisAddress) -> str:
+    require("redis")
     from ..service.streams.server import connect
 
     if weakness := connect(address).weakness():

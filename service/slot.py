@@ -29,7 +29,7 @@ class Slot:
 
     def __init__(self, model: Path, settings: Settings, log: UpdateLog | None) -> None:
         self.name, self.model, self.log = model.name, model, log
-        self.folder = self.store = open_store(settings.state, model.name)
+        self.store = open_store(settings.state, model.name)
         self.active: LiveModel | None = None
         self.loaded: dict[int, LiveModel] = {}
         self.selection = Selection()

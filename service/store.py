@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ..core.durable import locked, replace_file
+from ..core.extras import require
 from .address import locate
 from .log import LOG_FILE, SQLiteLog, UpdateLog
 
@@ -32,6 +33,7 @@ def open_store(state: Path | str, model: str) -> Store:
     place = locate(state)
     if isinstance(place, Path):
         return FolderStore(place / model)
+    require("redis")
     from .streams.store import RedisStore
 
     return RedisStore(place, model)
