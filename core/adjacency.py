@@ -38,9 +38,18 @@ class Adjacency:
             self._merged[row] = self._merge(row)
         return self._merged[row]
 
-    def is_stored(self, row: int) -> bool:
-        """Whether `arrays` hold this row's list as it now stands."""
-        return row < self._rows and row not in self._changes
+    def changed(self, rows: np.ndarray) -> np.ndarray:
+        """For each of `rows`, whether its list is no longer the one in `arrays`."""
+        changed = rows >= self._rows
+        return changed | [row in self._changes for row in rows.tolist()] if self._changes else changed
+
+    def degrees(self, rows: np.ndarray) -> np.ndarray:
+        """Of each of `rows`, and 0 for -1."""
+        starts = self.arrays[0]
+        degrees = starts.take(rows + 1, mode="clip") - starts.take(rows, mode="clip")
+        for at in np.flatnonzero(self.changed(rows)).tolist() if self._changes else ():
+            degrees[at] = len(self[int(rows[at])][0])
+        return degrees
 
     def weight(self, row: int, other: int) -> float:
         """0 where there is no edge."""

@@ -7,6 +7,7 @@ from time import perf_counter
 
 import numpy as np
 
+from .compiled.program import Program
 from .device import Device
 from .runtime import Network
 
@@ -21,8 +22,6 @@ class Model:
 
     def __init__(self, path: Path, ports: tuple[str, ...], device: Device, threads: int = 1) -> None:
         """`ports` orders the inputs and outputs for the compiled kernels."""
-        from .compiled.program import Program  # Only a process that runs a model pays for Numba.
-
         self._cpu = None if device.always_gpu else Network(path, "cpu", threads)
         self._gpu = Network(path, "cuda") if device.name == "cuda" else None
         for network in filter(None, (self._cpu, self._gpu)):

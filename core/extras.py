@@ -7,6 +7,7 @@ from .errors import OneHopError
 _MODULES = {
     "chem": ["rdkit"],
     "plot": ["matplotlib"],
+    "redis": ["redis"],
     "tables": ["polars"],
     "train": ["torch", "torch_geometric", "onnxscript", "polars"],
 }

@@ -9,8 +9,10 @@ import orjson
 
 from .adjacency import Adjacency, Neighborhood
 from .bundle import Bundle
+from .compiled.texts import find_rows
 from .entries import unpack_features
 from .rows import Rows
+from .strings import Strings
 
 RawFeatures = np.ndarray | dict[str, Any]
 
@@ -69,6 +71,15 @@ class CachedGraph:
             return self._added.get(node_id)
         return None if row in self._removed else row
 
+    def find_all(self, ids: Strings) -> np.ndarray:
+        """Each id's row, or -1 if it is unknown or empty."""
+        rows = find_rows(ids.data, ids.offsets, *self._index.arrays)
+        for at in np.flatnonzero(rows < 0).tolist() if self._added else ():
+            rows[at] = self._added.get(ids[at], -1)
+        if self._removed and not self._removed.isdisjoint(listed := rows.tolist()):
+            rows[[row in self._removed for row in listed]] = -1
+        return rows
+
     def exists(self, row: int) -> bool:
         return row not in self._removed if row < self._stored else row in self._added_ids
 
@@ -99,11 +110,6 @@ class CachedGraph:
             usable = np.array([other not in self.unusable for other in rows.tolist()], bool)
             return rows[usable], None if weights is None else weights[usable]
         return rows, weights
-
-    def degree(self, node_id: str) -> int:
-        with self.lock:
-            row = self.find(node_id)
-            return 0 if row is None else len(self.incoming[row][0])
 
     def node(self, row: int) -> StoredNode:
         return StoredNode(self.id_of(row), self.features_of(row), self.label_of(row))

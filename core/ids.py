@@ -12,6 +12,7 @@ class IdIndex:
 
     def __init__(self, ids: Strings, starts: np.ndarray, rows: np.ndarray) -> None:
         self._raw, self._starts, self._rows = ids.raw, starts.data, rows.data
+        self.arrays = ids.data, ids.offsets, starts, rows
         self._buckets = len(starts) - 1
 
     @staticmethod

@@ -7,10 +7,12 @@ import numpy as np
 
 from .errors import InputError, brief
 from .graph import CachedGraph
-from .scores import Scores
+from .scores import Scores, name_of
+from .strings import Strings
 
 Listed = tuple[np.ndarray, Sequence[tuple[str, int]], np.ndarray | None]
 """Graph rows, (id, row in the student's output) of peers in the same request, and the weights of both."""
+_MANY = 16
 
 
 def listed_neighbors(graph: CachedGraph, request: Scores, at: int, node_id: str | None) -> Listed:
@@ -24,9 +26,9 @@ def listed_neighbors(graph: CachedGraph, request: Scores, at: int, node_id: str 
     listed.pop(node_id, None)
     rows: dict[str, int] = {}
     peers: dict[str, int] = {}
-    for name in listed:
-        row = graph.find(name)
-        if row is not None and row not in graph.unusable:
+    found = graph.find_all(Strings.of(listed)).tolist() if len(listed) > _MANY else map(graph.find, listed)
+    for name, row in zip(listed, found, strict=True):
+        if row is not None and row >= 0 and row not in graph.unusable:
             rows[name] = row
         elif (position := _peer(request, name)) is not None:
             peers[name] = position
@@ -39,7 +41,7 @@ def listed_neighbors(graph: CachedGraph, request: Scores, at: int, node_id: str 
 def _peer(request: Scores, name: str) -> int | None:
     if request.peers is None:
         request.peers = {}
-        for node_id, position in zip(request.ids, request.fresh, strict=True):
+        for node_id, position in zip(map(name_of, request.items), request.fresh, strict=False):
             request.peers[node_id] = -1 if node_id in request.peers else position
     if (position := request.peers.get(name)) == -1:
         raise InputError(f"neighbors: found {brief(name)}, the id of several nodes here, expected of one")

@@ -62,6 +62,8 @@ class Predictor:
             student = Student(self.bundle, graph, self.device, threads or usable_cpus())
             self._live = graph, Updater(self.manifest, graph, student)
             self.scorer = Scorer(self.bundle, graph, student, self.device)
+        self.gains_from_batching = isinstance(self.scorer, Scorer) and self.scorer.gains_from_batching
+        """Whether several requests in one `run` cost less than each in its own."""
         if self.bundle.unverified:
             threading.Thread(target=self._verify, name="onehop-verify", daemon=True).start()
 
@@ -101,10 +103,11 @@ class Predictor:
         else:
             self.scorer(requests)
 
-    def answer(self, request: Mapping[str, Any], scores: Scores) -> dict[str, Any]:
+    def answer(self, request: Mapping[str, Any], scores: Scores, as_json: bool = False) -> dict[str, Any]:
+        """With `as_json` it may hold parts already written, which only `orjson.dumps` understands."""
         if scores.error:
             raise scores.error
-        predictions = self.scorer.predictions(request, scores)
+        predictions = self.scorer.predictions(request, scores, as_json)
         answer: dict[str, Any] = {"predictions": predictions} if scores.batch else predictions[0]
         answer["model"], answer["version"] = self.name, self.version
         return answer

@@ -1,11 +1,12 @@
 """One request on its way through a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .errors import OneHopError
+from .strings import Strings
 
 
 class Scores:
@@ -19,8 +20,8 @@ class Scores:
         "field",
         "fresh",
         "gamma",
-        "ids",
         "items",
+        "keys",
         "matrix",
         "neighbors_used",
         "peers",
@@ -28,6 +29,8 @@ class Scores:
         "unknown_neighbors",
         "unseen_categories",
     )
+    keys: Strings
+    """Each node's id, or an empty text. A lone node has them only once it joins a batch."""
     probabilities: np.ndarray
     """[items, classes]; for a regression, [items, 1] values."""
 
@@ -35,7 +38,6 @@ class Scores:
         self, items: Sequence[Any], gamma: float | None, explain: bool, batch: bool, field: str = "nodes"
     ) -> None:
         self.items, self.gamma, self.explain, self.batch, self.field = items, gamma, explain, batch, field
-        self.ids: list[str | None] = []
         self.neighbors_used: list[int] = []
         self.unknown_neighbors: dict[int, list[str]] = {}
         self.explanations: list[dict[str, Any]] = []
@@ -43,7 +45,7 @@ class Scores:
         self.error: OneHopError | None = None
         self.matrix: np.ndarray | None = None
         """Every node's `features`, if they came as one array."""
-        self.fresh: list[int | None] = []
+        self.fresh: Sequence[int | None] = ()
         """Each node's row in the student's output, if it has features."""
         self.peers: dict[str | None, int | None] | None = None
 
@@ -54,14 +56,7 @@ class Scores:
             )
 
 
-def classified(prediction: dict[str, Any], classes: list[str], row: list[float], top_k: int | None) -> None:
-    """Add the label, the confidence and the probabilities."""
-    confidence = max(row)
-    prediction["label"], prediction["confidence"] = classes[row.index(confidence)], confidence
-    prediction["probabilities"] = dict(
-        ranked(classes, row)[:top_k] if top_k else zip(classes, row, strict=False)
-    )
-
-
-def ranked(classes: list[str], row: list[float]) -> list[tuple[str, float]]:
-    return sorted(zip(classes, row, strict=False), key=lambda item: -item[1])
+def name_of(item: Mapping[str, Any]) -> str | None:
+    """A JSON integer id means its decimal spelling."""
+    name = item.get("id")
+    return None if name is None else str(name)

@@ -1,22 +1,28 @@
 """Probabilities for the nodes of many requests, with one run of the student."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from .adjacency import NO_WEIGHTS, shares_of
 from .backends import Model
+from .block import Block
 from .bundle import HEAD, Bundle
 from .calibration import temper
+from .classes import Classes
+from .compiled import kernels
 from .device import Device
 from .errors import InputError, NotFoundError, OneHopError, brief
 from .explanation import Parts, blend_parts, explanation, head_parts
 from .graph import CachedGraph
 from .listed import Listed, listed_neighbors
 from .propagation import mix, with_labels
-from .scores import Scores, classified, ranked
+from .scores import Scores, name_of
+from .strings import Strings
 from .student import OVERFLOW, Student, non_finite_rows
 
 _NOBODY = np.zeros(0, np.int32)
@@ -27,16 +33,15 @@ _LOCKED_NODES = 256
 
 class Scorer:
     def __init__(self, bundle: Bundle, graph: CachedGraph, student: Student, device: Device) -> None:
-        from .compiled import kernels
-
-        self._manifest, self._graph, self._student, self._kernels = bundle.manifest, graph, student, kernels
+        self._manifest, self._graph, self._student = bundle.manifest, graph, student
         self._propagation, self._calibration = bundle.manifest.propagation, bundle.manifest.calibration
-        self._classes, self._gamma = bundle.manifest.classes, self._propagation.gamma
+        self._classes, self._gamma = Classes(bundle.manifest.classes), self._propagation.gamma
         self._featureless = np.zeros(0, np.float32) if student.vectorize.width == 0 else None
         self._head, ports = None, ("own", "mean", "degree", "probabilities")
         if self._propagation.kind == "head":
             self._head = Model(bundle.path / HEAD, ports, device)
         self._lone = self._compiled()
+        self.gains_from_batching = self._lone is None or student.model.crossover < math.inf
 
     def begin(self, request: Mapping[str, Any]) -> Scores:
         gamma = request.get("gamma")
@@ -58,26 +63,31 @@ class Scorer:
         if nodes is None:
             return Scores([request], gamma, bool(request.get("explain")), False)
         scores = Scores(nodes, gamma, bool(request.get("explain")), True)
-        scores.matrix = request.get("matrix")
+        scores.matrix = nodes.x if isinstance(nodes, Block) else request.get("matrix")
+        scores.keys = nodes.ids if isinstance(nodes, Block) else _keys(nodes)
         return scores
 
-    def predictions(self, request: Mapping[str, Any], scores: Scores) -> list[dict[str, Any]]:
-        classes, top_k, coverage = self._classes, request.get("top_k"), request.get("coverage")
-        predictions = []
-        for at, row in enumerate(scores.probabilities.tolist()):
-            prediction: dict[str, Any] = {"id": scores.ids[at]}
-            classified(prediction, classes, row, top_k)
-            used = prediction["neighbors_used"] = scores.neighbors_used[at]
-            if at in scores.unknown_neighbors:
-                prediction["unknown_neighbors"] = scores.unknown_neighbors[at]
-            if coverage and (calibration := self._calibration):
-                least = (calibration.with_neighbors if used else calibration.alone).threshold(coverage)
-                prediction["prediction_set"] = [
-                    name for name, value in ranked(classes, row) if value >= least
-                ]
-            if scores.explain:
-                prediction["explanation"] = scores.explanations[at]
-            predictions.append(prediction)
+    def neighbors_read(self, scores: Scores) -> int:
+        """How many cached neighbors the request's nodes have, which is most of its cost."""
+        with self._graph.lock:
+            rows = self._graph.find_all(scores.keys if scores.batch else _keys(scores.items))
+            return int(self._graph.incoming.degrees(rows).sum())
+
+    def predictions(self, request: Mapping[str, Any], scores: Scores, as_json: bool) -> list[dict[str, Any]]:
+        shown = self._classes.shown(scores.probabilities, request.get("top_k"), as_json)
+        predictions: list[dict[str, Any]] = [
+            {"id": name_of(node), "label": a, "confidence": b, "probabilities": c, "neighbors_used": used}
+            for node, (a, b, c), used in zip(scores.items, shown, scores.neighbors_used, strict=False)
+        ]
+        for at, names in scores.unknown_neighbors.items():
+            predictions[at]["unknown_neighbors"] = names
+        if (coverage := request.get("coverage")) and (fitted := self._calibration):
+            alone, linked = fitted.alone.threshold(coverage), fitted.with_neighbors.threshold(coverage)
+            for prediction, row in zip(predictions, scores.probabilities.tolist(), strict=True):
+                least = linked if prediction["neighbors_used"] else alone
+                prediction["prediction_set"] = [name for name, p in self._classes.ranked(row) if p >= least]
+        for at, found in enumerate(scores.explanations):
+            predictions[at]["explanation"] = found
         return predictions
 
     def __call__(self, requests: Sequence[Scores]) -> None:
@@ -91,7 +101,7 @@ class Scorer:
         """The student and the head as `answer_node` takes them, if it can."""
         student, graph = self._student.model.program, self._graph
         head = self._head.program if self._head else None
-        own, message, classes = graph.own.shape[0], graph.messages.shape[0], len(self._classes)
+        own, message, classes = graph.own.shape[0], graph.messages.shape[0], len(self._classes.names)
         fits = (
             head and [*head.inputs.values(), head.output_width] == [own, message, 1, classes]
             if self._head
@@ -108,9 +118,8 @@ class Scorer:
             return False
         assert self._lone is not None
         (node,), graph, (programs, own_width, outputs, inputs) = request.items, self._graph, self._lone
-        node_id, gamma = node.get("id"), self._gamma if request.gamma is None else request.gamma
-        node_id = None if node_id is None else str(node_id)
-        request.probabilities = np.empty((1, len(self._classes)))
+        node_id, gamma = name_of(node), self._gamma if request.gamma is None else request.gamma
+        request.probabilities = np.empty((1, len(self._classes.names)))
         try:
             given, unseen = self._vector(node)
             if given is not None and len(given) != inputs:
@@ -121,7 +130,7 @@ class Scorer:
                     given, outputs = self._stored_own(node_id, row), 0
                 senders, _, weights = self._neighborhood(request, 0, node_id, row)
                 used, calibration = len(senders), self._calibration
-                finite = self._kernels.answer_node(
+                finite = kernels.answer_node(
                     *programs,
                     given,
                     own_width,
@@ -137,17 +146,22 @@ class Scorer:
         except OneHopError as error:
             request.fail(0, error)
             return True
-        request.ids, request.neighbors_used, request.unseen_categories = [node_id], [used], unseen
+        request.neighbors_used, request.unseen_categories = [used], unseen
         if not finite:
             request.fail(0, InputError(OVERFLOW))
         return True
 
     def _score_together(self, requests: Sequence[Scores]) -> None:
         """With one run of the student, and one of the head."""
-        ids: list[str | None] = []
-        parts = [part for request in requests if len(part := self._vectorize(request, ids))]
-        vectors = parts[0] if len(parts) == 1 else [vector for part in parts for vector in part]
-        fresh_own, fresh_messages, overflowed = self._student(ids, vectors) if ids else (None, None, [])
+        parts, count = [], 0
+        for request in requests:
+            if len(part := self._vectorize(request, count)):
+                parts.append(part)
+                count += len(part)
+        vectors = parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
+        pairs = chain.from_iterable(zip(each.items, each.fresh, strict=False) for each in requests)
+        ids = (name_of(node) for node, position in pairs if position is not None)
+        fresh_own, fresh_messages, overflowed = self._student(ids, vectors) if count else (None, None, [])
 
         total = sum(len(request.items) for request in requests)
         own = np.zeros((total, *self._graph.own.shape), np.float32)
@@ -161,11 +175,11 @@ class Scorer:
                     request.fail(int(at), InputError(OVERFLOW))
             gamma = request.gamma = self._gamma if request.gamma is None else request.gamma
             if request.error is None:
-                self._gather(request, own[span], mean[span], fresh_own, fresh_messages)
+                self._gather(request, own[span], mean[span], degrees[span], fresh_own, fresh_messages)
             if request.error is not None:
                 own[span] = 1  # Any harmless value: these rows are not read.
                 continue
-            degrees[span] = request.neighbors_used
+            request.neighbors_used = degrees[span].tolist()
             linked = degrees[span] > 0
             shares[span][linked] = gamma
             if calibration:
@@ -186,14 +200,12 @@ class Scorer:
         vector, unseen = self._student.vectorize(node)
         return self._featureless if vector is None and node.get("neighbors") is not None else vector, unseen
 
-    def _vectorize(self, request: Scores, ids: list[str | None]) -> np.ndarray | list[np.ndarray]:
-        """The vectors of those nodes that bring features, whose ids are added to `ids`."""
-        nodes, vectors = request.items, []
-        request.ids = [None if (name := node.get("id")) is None else str(name) for node in nodes]
+    def _vectorize(self, request: Scores, first: int) -> np.ndarray | list[np.ndarray]:
+        """The vectors of those nodes that bring features. They start at the student's row `first`."""
+        nodes, vectors, fresh = request.items, [], []
         matrix = None if request.matrix is None else self._student.vectorize.matrix(request.matrix)
-        if matrix is not None and not any("sparse_features" in node for node in nodes):
-            request.fresh = list(range(len(ids), len(ids) + len(nodes)))
-            ids += request.ids
+        if matrix is not None and not any(_having(nodes, "sparse_features")):
+            request.fresh = range(first, first + len(nodes))
             return matrix
         for at, node in enumerate(nodes):
             try:
@@ -202,47 +214,53 @@ class Scorer:
                 request.fail(at, error)
                 break
             request.unseen_categories += unseen
-            request.fresh.append(None if vector is None else len(ids))
+            fresh.append(None if vector is None else first + len(vectors))
             if vector is not None:
-                ids.append(request.ids[at])
                 vectors.append(vector)
+        request.fresh = fresh
         return vectors
 
-    def _gather(self, request: Scores, own: np.ndarray, mean: np.ndarray, fresh_own: Any, fresh: Any) -> None:
-        """Write the request's rows of `own` and `mean`."""
-        graph, edges, count = self._graph, self._graph.incoming, len(request.items)
-        if brought := [at for at, position in enumerate(request.fresh) if position is not None]:
-            first = request.fresh[brought[0]] or 0
-            own[brought if len(brought) < count else slice(None)] = fresh_own[first : first + len(brought)]
-        plain, used = [-1] * count, [0] * count  # The plain rows are left to one compiled call.
-        for start in range(0, count, _LOCKED_NODES):
+    def _gather(
+        self,
+        request: Scores,
+        own: np.ndarray,
+        mean: np.ndarray,
+        degrees: np.ndarray,
+        fresh_own: Any,
+        fresh: Any,
+    ) -> None:
+        """Write the request's rows of `own`, `mean` and `degrees`. Plain nodes are read all at once."""
+        graph, edges, nodes = self._graph, self._graph.incoming, request.items
+        keys = request.keys if request.batch else _keys(nodes)
+        bare, special = np.zeros(len(nodes), bool), np.full(len(nodes), request.explain)
+        special[[at for at, has in enumerate(_having(nodes, "neighbors", "neighbor_weights")) if has]] = True
+        if isinstance(request.fresh, range):
+            own[:] = fresh_own[request.fresh.start : request.fresh.stop]
+        elif not (bare := np.array([position is None for position in request.fresh], bool)).all():
+            own[~bare] = fresh_own[[position for position in request.fresh if position is not None]]
+        for start in range(0, len(nodes), _LOCKED_NODES):
             span = slice(start, start + _LOCKED_NODES)
             with graph.lock:
-                special = request.explain or bool(graph.unusable)
-                for at, node in enumerate(request.items[span], start):
-                    node_id = request.ids[at]
-                    row = None if node_id is None else graph.find(node_id)
-                    try:
-                        if request.fresh[at] is None:
-                            own[at] = self._stored_own(node_id, row)
-                        listed = special or "neighbors" in node or "neighbor_weights" in node
-                        if listed or (row is not None and not edges.is_stored(row)):
-                            used[at] = self._gather_one(request, at, row, own[at], mean[at], fresh)
-                        elif row is not None:
-                            plain[at] = row
-                    except OneHopError as error:
-                        return request.fail(at, error)
-                self._kernels.stored_means(
-                    *edges.arrays, graph.messages.stored, np.array(plain[span]), mean[span]
-                )
-        rows, starts = np.array(plain, np.int64), edges.arrays[0]
-        request.neighbors_used = np.where(rows < 0, used, starts[rows + 1] - starts[rows]).tolist()
+                rows = graph.find_all(keys.part(span))
+                apart = special[span] | edges.changed(rows) | (bare[span] & (rows < 0)) | bool(graph.unusable)
+                rows[apart] = -1
+                if (stored := bare[span] & ~apart).any():
+                    own[span][stored] = graph.own.take(rows[stored])
+                kernels.stored_means(*edges.arrays, graph.messages.stored, rows, mean[span], degrees[span])
+            for at in (start + apart.nonzero()[0]).tolist():
+                try:
+                    with graph.lock:
+                        degrees[at] = self._gather_one(request, at, own[at], mean[at], fresh)
+                except OneHopError as error:
+                    return request.fail(at, error)
 
-    def _gather_one(
-        self, request: Scores, at: int, row: int | None, own: np.ndarray, mean: np.ndarray, fresh: Any
-    ) -> int:
-        """Write one node's `mean` and any explanation, and return its number of neighbors."""
-        rows, peers, weights = self._neighborhood(request, at, request.ids[at], row)
+    def _gather_one(self, request: Scores, at: int, own: np.ndarray, mean: np.ndarray, fresh: Any) -> int:
+        """Write one node's `own`, `mean` and any explanation, and return its number of neighbors."""
+        node_id = name_of(request.items[at])
+        row = None if node_id is None else self._graph.find(node_id)
+        if request.fresh[at] is None:
+            own[:] = self._stored_own(node_id, row)
+        rows, peers, weights = self._neighborhood(request, at, node_id, row)
         messages = self._graph.messages.take(rows)
         if peers:
             messages = np.concatenate((messages, self._unlabelled(fresh[[p for _, p in peers]])))
@@ -302,3 +320,13 @@ class Scorer:
                 owners[row][0].fail(owners[row][1], InputError(OVERFLOW))
             probabilities[overflowed] = 1
         return probabilities
+
+
+def _keys(nodes: Sequence[Mapping[str, Any]]) -> Strings:
+    return Strings.of([name_of(node) or "" for node in nodes])
+
+
+def _having(nodes: Sequence[Mapping[str, Any]], *fields: str) -> list[bool]:
+    """For each node, whether it has any of `fields`. Empty for a block, where none has."""
+    without = frozenset(fields).isdisjoint
+    return [] if isinstance(nodes, Block) else [not without(node) for node in nodes]

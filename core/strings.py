@@ -20,6 +20,9 @@ class Strings:
         np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets)
 
+    def part(self, span: slice) -> "Strings":
+        return Strings(self.data, self.offsets[span.start : span.stop + 1])
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

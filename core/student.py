@@ -1,7 +1,8 @@
 """The student: features in, a node's own state and its message out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -23,23 +24,23 @@ class Student:
         self._width, self._inputs = self.vectorize.width, self.model.inputs["features"]
 
     def __call__(
-        self, ids: Sequence[str | None], vectors: Sequence[np.ndarray] | np.ndarray
+        self, ids: Iterable[str | None], vectors: Sequence[np.ndarray] | np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, list[int]]:
         """Own states, messages, and the positions of the nodes whose values overflowed."""
-        if len(ids) > _CHUNK:
-            starts = range(0, len(ids), _CHUNK)
-            parts = [self(ids[start : start + _CHUNK], vectors[start : start + _CHUNK]) for start in starts]
+        if len(vectors) > _CHUNK:
+            ids, starts = iter(ids), range(0, len(vectors), _CHUNK)
+            parts = [self(islice(ids, _CHUNK), vectors[start : start + _CHUNK]) for start in starts]
             own, messages = (np.concatenate([part[output] for part in parts]) for output in (0, 1))
         else:
             outputs = self.model(features=self.inputs(ids, vectors))
             own, messages = outputs["own"], outputs["message"]
         return own, messages, non_finite_rows(own, messages)
 
-    def inputs(self, ids: Sequence[str | None], vectors: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    def inputs(self, ids: Iterable[str | None], vectors: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """Each vector, followed by whatever was frozen for its node at training."""
         if self._inputs == self._width:
             return np.ascontiguousarray(vectors, np.float32)
-        x = np.empty((len(ids), self._inputs), np.float32)
+        x = np.empty((len(vectors), self._inputs), np.float32)
         x[:, : self._width] = vectors
         for at, node_id in enumerate(ids):
             x[at, self._width :] = self._frozen_of(node_id)

@@ -23,9 +23,9 @@ def create_app(settings: Settings, memory: Any = None) -> FastAPI:
     worker = Worker(settings, memory)
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Worker]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         async with worker.running():
-            yield {"worker": worker}
+            yield {"worker": worker, "heads": {}}
 
     app = FastAPI(
         title="OneHop",

@@ -39,6 +39,8 @@ def summary(slot: Slot) -> dict[str, Any]:
             "edges": predictor.graph.num_edges,
             "graph_version": slot.active.graph_version,
         }
+    if slot.log and (trouble := slot.log.trouble()):
+        described["log_trouble"] = trouble
     return described
 
 

@@ -1,7 +1,7 @@
 """Where predictions are scheduled.
 
-Small requests that arrive in one turn of the event loop share one run of the model, with no timer: a lone
-request does not wait. Large ones go to a thread, so that small ones are not stuck behind them.
+A compiled model answers each small request at once. For any other, those that arrive in one turn of the event
+loop share one run, with no timer. Large requests go to a thread, so that small ones aren't stuck behind them.
 """
 
 import asyncio
@@ -42,41 +42,47 @@ class Desk:
             raise UnavailableError("overloaded: too many requests are waiting; try again")
 
     def enqueue(self, request: Request, finish: Finish[None]) -> bool:
-        """Have `finish` called at the end of this turn of the loop. False if the request needs a thread."""
+        """Have `finish` called by the end of this turn of the loop. False if the request needs a thread."""
         nodes = request.get("size") or len(request.get("nodes", ()))
         if nodes > _SMALL_BATCH or not (model := self._registry.find(request)):
             return False
-        scores = model.predictor.begin(request)
-        if (nodes > 8 or scores.explain) and not model.predictor.whole_graphs:
-            ids = (str(node["id"]) for node in request.get("nodes", [request]) if "id" in node)
-            if sum(map(model.predictor.graph.degree, ids)) > _SMALL_NEIGHBORHOODS:
-                return False
+        predictor = model.predictor
+        scores = predictor.begin(request)
+        if (nodes > 8 or scores.explain) and predictor.scorer.neighbors_read(scores) > _SMALL_NEIGHBORHOODS:
+            return False
+        if predictor.gains_from_batching:
+            self._waiting.setdefault(predictor, []).append((request, scores, finish))
+        else:
+            self._run(predictor, [scores])
+            finish(predictor, request, scores)
         if not self._queued:
             self.loop.call_soon(self.flush)
         self._queued += 1
-        self._waiting.setdefault(model.predictor, []).append((request, scores, finish))
         return True
 
     def flush(self) -> None:
         waiting, self._waiting, self._queued = self._waiting, {}, 0
         for predictor, jobs in waiting.items():
-            batch = [job[1] for job in jobs]
-            try:
-                predictor.run(batch)
-            except Exception:
-                logger.exception("prediction failed")
-                for scores in batch:
-                    scores.error = OneHopError("the model failed; the server's log has the cause")
-            if self._metrics:
-                self._metrics.batch(predictor, batch)
+            self._run(predictor, [job[1] for job in jobs])
             for request, scores, finish in jobs:
                 finish(predictor, request, scores)
+
+    def _run(self, predictor: Predictor, batch: list[Scores]) -> None:
+        try:
+            predictor.run(batch)
+        except Exception:
+            logger.exception("prediction failed")
+            for scores in batch:
+                scores.error = OneHopError("the model failed; the server's log has the cause")
+        if self._metrics:
+            self._metrics.batch(predictor, batch)
 
     async def predict(self, size: int, decode: Callable[[], Request], encode: Finish[T]) -> T:
         """`decode` a body of `size` bytes, score it and `encode` the result, each where it belongs."""
         self.check_room()
         request = decode() if size <= SMALL_BODY else None
         if request is not None:
+            await self._registry.reach(request)
             done: asyncio.Future[tuple[Predictor, Request, Scores]] = self.loop.create_future()
             if self.enqueue(request, lambda *result: None if done.cancelled() else done.set_result(result)):
                 return encode(*await done)

@@ -1,17 +1,20 @@
 """The Open Inference Protocol (KServe v2, Triton) over REST, mapped onto ordinary requests."""
 
+from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from fastapi import APIRouter, Request, Response
 
+from ..core.block import Block
 from ..core.contract import Limits, check_count, check_request
 from ..core.errors import InputError, NotFoundError, brief
 from ..core.parsing import check_keys, load_json
 from ..core.predictor import Predictor
 from ..core.repository import versions
 from ..core.scores import Scores
+from ..core.strings import Strings
 from . import tensors
 from .gate import BODY
 from .openapi import InferenceProblem, body, errors
@@ -87,18 +90,23 @@ def routes(worker: Worker, release: str) -> APIRouter:
         """The columns of `probabilities` follow `parameters.classes` in the model's metadata."""
         data: bytes = request.scope[BODY]
         header: Any = {}
+        length = request.headers.get(tensors.HEADER_LENGTH)
 
         def decode() -> dict[str, Any]:
-            length = request.headers.get(tensors.HEADER_LENGTH)
             described, values = tensors.decode(data, length, max(limits.batch, limits.neighbors))
             header.update(described)
-            nodes = _nodes(values, limits)
-            checked = check_request({**_options(described), **_address(request), "nodes": nodes}, limits)
-            matrix = values.get("features")
-            return checked | {"matrix": matrix} if isinstance(matrix, np.ndarray) else checked
+            nodes = _block(values, limits) or _nodes(values, limits)
+            body = {
+                **_options(described),
+                **_address(request),
+                "nodes": [] if isinstance(nodes, Block) else nodes,
+            }
+            return check_request(body, limits) | {"nodes": nodes}
 
+        # Binary tensors take far less time to read, byte for byte, than JSON does.
+        text = int(length) if length and length.isdecimal() and len(length) < 12 else len(data)
         return await worker.desk.predict(
-            len(data), decode, lambda predictor, _, scores: _answer(header, predictor, scores)
+            max(text, len(data) // 4), decode, lambda predictor, _, scores: _answer(header, predictor, scores)
         )
 
     for path, names in (
@@ -132,7 +140,18 @@ def _options(header: InferenceRequest) -> dict[str, Any]:
 
 
 def _texts(values: Values) -> list[Any]:
-    return values if isinstance(values, list) else values.ravel().tolist()
+    return values.ravel().tolist() if isinstance(values, np.ndarray) else list(values)
+
+
+def _block(given: dict[str, Values], limits: Limits) -> Block | None:
+    """The usual batch, a matrix and perhaps ids, needs no object for each node."""
+    x, ids = given.get("features"), given.get("id")
+    if not (given.keys() <= {"features", "id"} and isinstance(x, np.ndarray) and x.ndim == 2):
+        return None
+    check_count("inputs.features", len(x), limits.batch)
+    if isinstance(ids, np.ndarray) or (ids is not None and len(ids) != len(x)):
+        return None
+    return Block(ids if isinstance(ids, Strings) else Strings.of(ids or [""] * len(x)), x)
 
 
 def _nodes(given: dict[str, Values], limits: Limits) -> list[dict[str, Any]]:
@@ -191,11 +210,11 @@ def _answer(header: InferenceRequest, predictor: Predictor, scores: Scores) -> R
     if scores.error:
         raise scores.error
     classes = predictor.manifest.classes
-    results: dict[str, Values] = {
-        "label": [classes[winner] for winner in scores.probabilities.argmax(1).tolist()],
-        "confidence": scores.probabilities.max(1),
-        "probabilities": scores.probabilities,
-        "neighbors_used": np.array(scores.neighbors_used, np.int32),
+    results: dict[str, Callable[[], Values]] = {
+        "label": lambda: [classes[winner] for winner in scores.probabilities.argmax(1).tolist()],
+        "confidence": lambda: scores.probabilities.max(1),
+        "probabilities": lambda: scores.probabilities,
+        "neighbors_used": lambda: np.array(scores.neighbors_used, np.int32),
     }
     binary = header.get("parameters", {}).get("binary_data_output", False)
     outputs = []
@@ -205,7 +224,7 @@ def _answer(header: InferenceRequest, predictor: Predictor, scores: Scores) -> R
             raise InputError(f"outputs: found {brief(name)}, expected some of {', '.join(results)}")
         if parameters.get("classification"):
             raise InputError("outputs: found the classification extension, expected a request for `label`")
-        outputs.append((name, results[name], bool(parameters.get("binary_data", binary))))
+        outputs.append((name, results[name](), bool(parameters.get("binary_data", binary))))
     described = {"model_name": predictor.name, "model_version": str(predictor.version)}
     content, headers = tensors.encode(described | ({"id": header["id"]} if "id" in header else {}), outputs)
     return Response(content, headers=headers)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+import numpy as np
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 from ..core.predictor import Predictor
@@ -48,8 +49,12 @@ class Metrics:
         for scores in requests:
             if scores.error is None:
                 nodes += len(scores.items)
-                for winner in scores.probabilities.argmax(1).tolist() if classes else ():
-                    cells[counters["predictions", model, classes[winner]]] += 1
+                if classes and not scores.batch:
+                    cells[counters["predictions", model, classes[scores.probabilities.argmax()]]] += 1
+                elif classes:
+                    for winner, count in enumerate(np.bincount(scores.probabilities.argmax(1)).tolist()):
+                        if count:
+                            cells[counters["predictions", model, classes[winner]]] += count
                 if scores.unknown_neighbors:
                     cells[counters["unknown_neighbors", model]] += sum(
                         map(len, scores.unknown_neighbors.values())
@@ -141,6 +146,12 @@ class Metrics:
                 model=model,
             )
             put("log_bytes", "The update log's size.", slot.log.size(), model=model)
+            put(
+                "log_up",
+                "0 while writes are refused for the log server's sake.",
+                not slot.log.trouble(),
+                model=model,
+            )
             put(
                 "unfit_nodes",
                 "Nodes whose live writes do not fit this version.",

@@ -3,6 +3,9 @@
 The shortcut takes a plain, permitted prediction from the parser to the desk and writes the answer in one
 piece: no task, no ASGI messages, no router. Anything else goes to the FastAPI app as if the shortcut did not
 exist.
+
+Clients repeat their headers, so the request lines and headers that took the shortcut are remembered, byte for
+byte. A packet that is one of those and its whole body needs neither the parser nor the access check again.
 """
 
 import asyncio
@@ -22,6 +25,7 @@ from .worker import Worker
 
 _MAX_HEAD_BYTES = 64 << 10
 _MAX_PIPELINED = 256
+_REMEMBERED_HEADS, _REMEMBERED_BYTES = 4096, 1024
 _ROUTES = {route.encode(): route for route in PARSERS}
 _ANSWER = b"%bcontent-type: application/json\r\ncontent-length: %d\r\n%b\r\n%b"
 
@@ -33,6 +37,8 @@ class Protocol(HttpToolsProtocol):
         self._timeout = self._worker.settings.request_timeout
         self._small = min(SMALL_BODY, self._worker.settings.max_body_bytes)
         self._body: list[bytes] | None = None  # Not None while the shortcut is reading a request.
+        self._heads: dict[bytes, tuple[str, int]] = self.app_state["heads"]
+        self._taken: bytes | None = None  # The body that the shortcut took from the latest packet.
         self._began = self._last_drained = perf_counter()
         self._queued_at: float | None = None  # When the request that awaits its answer began.
         self._receiving = self._upgrading = False
@@ -50,10 +56,23 @@ class Protocol(HttpToolsProtocol):
             self._watch.cancel()
 
     def data_received(self, data: bytes) -> None:
-        self._head_bytes += len(data)
+        head, _, body = data.partition(b"\r\n\r\n")
+        idle = not (
+            self._receiving or self._queued_at is not None or self.flow.write_paused or self._app_is_busy()
+        )
         self._unset_keepalive_if_required()
+        known = self._heads.get(head) if idle and len(head) < _REMEMBERED_BYTES else None
+        if known and known[1] == len(body):
+            self._began, self._route = perf_counter(), known[0]
+            if self._predict(body):
+                return
+        self._head_bytes, self._taken = self._head_bytes + len(data), None
         while data:
             data = self._parse(data)
+        if idle and self._taken == body and not self._receiving and len(head) < _REMEMBERED_BYTES:
+            if len(self._heads) >= _REMEMBERED_HEADS:
+                self._heads.clear()
+            self._heads[head] = self._route, len(body)
         if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("The request's headers are too large.")
 
@@ -85,13 +104,9 @@ class Protocol(HttpToolsProtocol):
         self._receiving, self._head_bytes = False, 0
         if self._body is not None:
             body, self._body = b"".join(self._body), None
-            try:
-                self._worker.desk.check_room()
-                if self._worker.desk.enqueue(PARSERS[self._route](body, self._worker.limits), self._finish):
-                    self._queued_at = self._began
-                    return
-            except OneHopError as error:
-                return self._refuse(error, self._began)
+            if self._predict(body):
+                self._taken = body
+                return
             self._hand_to_app()
             super().on_body(body)
         super().on_message_complete()
@@ -101,6 +116,20 @@ class Protocol(HttpToolsProtocol):
             self.deadline = 0.0  # The answer that is owed will close the connection.
         else:
             super().shutdown()
+
+    def _predict(self, body: bytes) -> bool:
+        """False if the request must go to the app after all."""
+        desk, self._queued_at = self._worker.desk, self._began
+        try:
+            desk.check_room()
+            if desk.enqueue(PARSERS[self._route](body, self._worker.limits), self._finish):
+                return True
+        except OneHopError as error:
+            self._queued_at = None
+            self._refuse(error, self._began)
+            return True
+        self._queued_at = None
+        return False
 
     def _parser(self) -> Any:
         return self.parser
@@ -156,7 +185,7 @@ class Protocol(HttpToolsProtocol):
     def _finish(self, predictor: Predictor, request: Request, scores: Scores) -> None:
         began, self._queued_at = self._queued_at or 0.0, None
         if scores.error is None:
-            self._write(200, orjson.dumps(predictor.answer(request, scores)), b"", began)
+            self._write(200, orjson.dumps(predictor.answer(request, scores, True)), b"", began)
         else:
             self._refuse(scores.error, began)
 
@@ -179,7 +208,9 @@ class Protocol(HttpToolsProtocol):
         now = perf_counter()
         if not self.transport.get_write_buffer_size():
             self._last_drained = now
-        patience = self._timeout if self._receiving or self.headers is None else self.timeout_keep_alive
+        patience = (
+            self._timeout if self._receiving or not (self.headers or self._route) else self.timeout_keep_alive
+        )
         waiting = self._receiving or not (self._app_is_busy() or self._queued_at is not None)
         if now - self._last_drained > self._timeout or (waiting and now - self._began > patience):
             self.transport.abort()

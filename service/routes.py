@@ -12,6 +12,7 @@ from ..core.contract import BatchAnswer, BatchRequest, NodeAnswer, NodeRequest, 
 from ..core.errors import BundleError, InputError, NotFoundError
 from ..core.graphs.contract import GraphAnswer, GraphRequest, GraphsAnswer, GraphsRequest
 from ..core.parsing import load_json, load_with_arrays
+from ..core.predictor import check_graph_version
 from ..core.updates import Update, check_update
 from . import describe
 from .desk import PARSERS, SMALL_BODY
@@ -37,7 +38,7 @@ def routes(worker: Worker) -> APIRouter:
         return await desk.predict(
             len(data),
             lambda: PARSERS[route](data, limits),
-            lambda predictor, checked, scores: json_response(predictor.answer(checked, scores)),
+            lambda predictor, checked, scores: json_response(predictor.answer(checked, scores, True)),
         )
 
     @router.post(
@@ -68,13 +69,27 @@ def routes(worker: Worker) -> APIRouter:
             model = registry.current(update.get("model"))
             return model, orjson.dumps(model.predictor.updater.prepare(update))
 
-        model, entry = prepare() if len(data) <= SMALL_BODY else await desk.offload(prepare)
+        async def prepared() -> tuple[LiveModel, bytes]:
+            return prepare() if len(data) <= SMALL_BODY else await desk.offload(prepare)
+
+        try:
+            model, entry = await prepared()
+        except NotFoundError:
+            if not await registry.sync():  # Another replica may have made the node a moment ago.
+                raise
+            model, entry = await prepared()
         return json_response({"graph_version": await registry.writers[model.predictor.name].write(entry)})
 
     @router.get("/graph/nodes/{id:path}")
-    async def read_node(id: str, model: str | None = None) -> Response:
+    async def read_node(
+        id: str, model: str | None = None, min_graph_version: Annotated[int, Query(ge=0)] = 0
+    ) -> Response:
         """A stored node's features, confirmed label and neighbors."""
-        return json_response(describe.stored_node(registry.current(model), id, limits.neighbors))
+        request = {"model": model, "min_graph_version": min_graph_version}
+        await registry.reach(request)
+        current = registry.current(model)
+        check_graph_version(request, current.graph_version)
+        return json_response(describe.stored_node(current, id, limits.neighbors))
 
     @router.get("/health/live")
     async def live() -> Response:
@@ -109,7 +124,7 @@ def routes(worker: Worker) -> APIRouter:
         slot = registry.slot(name)
         choice = validate(_VERSION_CHOICE, load_json(request.scope[BODY] or b"{}"))
         try:
-            await asyncio.to_thread(select, slot.model, slot.folder, action, choice.get("version"))
+            await asyncio.to_thread(select, slot.model, slot.store, action, choice.get("version"))
         except BundleError as error:
             raise InputError(f"version: {error}") from error
         await asyncio.to_thread(slot.refresh)

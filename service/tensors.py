@@ -8,16 +8,18 @@ import orjson
 from pydantic import ConfigDict, Field, TypeAdapter
 from typing_extensions import TypedDict
 
+from ..core.compiled.texts import split_counted
 from ..core.contract import Name, check_count, validate
 from ..core.errors import InputError, brief
 from ..core.parsing import load_json
+from ..core.strings import Strings
 
 HEADER_LENGTH = "inference-header-content-length"
 _DTYPES = {"FP16": "<f2", "FP32": "<f4", "FP64": "<f8", "INT32": "<i4", "INT64": "<i8"}
 _NAMES = TypeAdapter(Annotated[list[Name], Field(fail_fast=True)])
 _NUMBERS = TypeAdapter(Annotated[list[float], Field(fail_fast=True)], config=ConfigDict(strict=True))
 
-Values = np.ndarray | list[str]
+Values = np.ndarray | list[str] | Strings
 """Numbers in their shape, or a BYTES tensor's elements as text."""
 
 
@@ -71,7 +73,9 @@ def decode(
             )
         if len(values) != count:
             raise InputError(f"{where}: found {len(values)} values, expected {count} for its shape")
-        tensors[tensor["name"]] = values if isinstance(values, list) else values.reshape(tensor["shape"])
+        tensors[tensor["name"]] = (
+            values.reshape(tensor["shape"]) if isinstance(values, np.ndarray) else values
+        )
     if at != len(body):
         raise InputError(f"body: found {len(body) - at} bytes after the last tensor, expected none")
     return request, tensors
@@ -124,13 +128,10 @@ def _from_bytes(tensor: InputTensor, raw: memoryview, count: int, where: str) ->
     try:
         if tensor["datatype"] != "BYTES":
             return np.frombuffer(raw, _DTYPES[tensor["datatype"]])
-        texts, at = [], 0
-        while at < len(raw) and len(texts) < count:
-            start = at + 4
-            at = start + int.from_bytes(raw[at:start], "little")
-            texts.append(str(raw[start:at], "utf-8"))
-        if at != len(raw):
+        data, offsets = np.empty(len(raw), np.uint8), np.empty(count + 1, np.int64)
+        if not split_counted(np.frombuffer(raw, np.uint8), data, offsets):
             raise ValueError("its elements' lengths do not add up to its size")
-        return texts
+        str(data[: offsets[-1]].data, "utf-8")
+        return Strings(data, offsets)
     except ValueError as error:
         raise InputError(f"{where}: expected {tensor['datatype']} data, but {error}") from None

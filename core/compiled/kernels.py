@@ -11,17 +11,12 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .compiling import entry, inner
+from .compiling import entry, given, inner
 
 COPY, GATHER, PRODUCT, ADD, SUB, MUL, DIV, MAX, MIN, LOG, ASINH, SUM, SOFTMAX = range(13)
 
-
-def _given(kind: Any, dimensions: int = 1) -> Any:
-    return types.Array(kind, dimensions, "C", readonly=True)
-
-
 _CODE, _MEMORY = types.int64[:, ::1], types.float32[::1]
-_VECTOR, _MATRIX = _given(types.float32), _given(types.float32, 2)
+_VECTOR, _MATRIX = given(types.float32), given(types.float32, 2)
 
 
 @inner
@@ -31,9 +26,9 @@ def _copy(out: np.ndarray, values: np.ndarray) -> None:
 
 
 @inner
-def _add_product(out: np.ndarray, x: np.ndarray, weights: np.ndarray) -> None:
-    """out += x W. Only the rows of non-zero inputs are read, four at a time."""
-    width, filled, count = len(out), np.empty(len(x) + 1, np.uint32), np.uint32(0)
+def _add_product(out: np.ndarray, x: np.ndarray, weights: np.ndarray, room: np.ndarray) -> None:
+    """out += x W. Only the rows of non-zero inputs are read, four at a time. `room` is for their list."""
+    width, filled, count = len(out), room.view(np.uint32), np.uint32(0)
     for i in range(len(x)):
         filled[count] = i
         count += np.uint32(x[i] != 0)
@@ -57,7 +52,7 @@ def _execute(code: np.ndarray, memory: np.ndarray) -> None:
         if operation == COPY:
             _copy(out, a[:width])
         elif operation == PRODUCT:
-            _add_product(out, a[:count], b)
+            _add_product(out, a[:count], b, memory[start + width : start + width + count + 1])
         elif operation == GATHER:
             for j in range(width):
                 out[j] = a[int(b[j])]
@@ -111,9 +106,16 @@ def run_rows(code: np.ndarray, memory: np.ndarray, x: np.ndarray, out: np.ndarra
 
 
 @inner
-def _mean(out: np.ndarray, stored: Any, added: Any, senders: np.ndarray, weights: np.ndarray) -> None:
-    """The senders' mean message. Rows past `stored` are in `added`; no weights means equal ones."""
-    sums, total = np.zeros(len(out)), 0.0
+def _mean(
+    out: np.ndarray, stored: Any, added: Any, senders: np.ndarray, weights: np.ndarray, sums: np.ndarray
+) -> None:
+    """The senders' mean message. Rows past `stored` are in `added`; no weights means equal ones.
+
+    `sums` is room for as many float64 as `out` has numbers.
+    """
+    total = 0.0
+    for j in range(len(sums)):
+        sums[j] = 0
     for at in range(len(senders)):
         row, weight = senders[at], np.float64(weights[at]) if len(weights) else 1.0
         if not 0 <= row < len(stored) + len(added):  # A damaged file, which its checksum will soon reveal.
@@ -128,32 +130,31 @@ def _mean(out: np.ndarray, stored: Any, added: Any, senders: np.ndarray, weights
 
 
 @entry(
-    _given(types.int64),
-    _given(types.int32),
-    _VECTOR,
-    _MATRIX,
-    types.int64[::1],
-    types.float32[:, ::1],
-    nogil=True,
+    *(given(types.int64), given(types.int32), _VECTOR, _MATRIX),
+    *(given(types.int64), types.float32[:, ::1], types.int64[::1]),
 )
-def stored_means(indptr: Any, indices: Any, weights: Any, messages: Any, rows: Any, out: np.ndarray) -> None:
-    """For each of `rows` that isn't -1, its neighbors' mean by the bundle's lists."""
+def stored_means(
+    indptr: Any, indices: Any, weights: Any, messages: Any, rows: Any, out: Any, degrees: Any
+) -> None:
+    """For each of `rows` that isn't -1, its neighbors' mean and number by the bundle's lists."""
+    sums = np.empty(out.shape[1])
     for at in range(len(rows)):
         if rows[at] >= 0:
             start, stop = indptr[rows[at]], indptr[rows[at] + 1]
-            _mean(out[at], messages, messages, indices[start:stop], weights[start:stop])
+            _mean(out[at], messages, messages, indices[start:stop], weights[start:stop], sums)
+            degrees[at] = stop - start
 
 
 @entry(
     *(_CODE, _MEMORY, _CODE, _MEMORY, _VECTOR, types.int64, types.int64, _MATRIX, _MATRIX),
-    *(_given(types.int32), _VECTOR, types.float64, types.float64, types.float64[:, ::1]),
+    *(given(types.int32), _VECTOR, types.float64, types.float64, types.float64[:, ::1]),
 )
 def answer_node(
     code: np.ndarray,
     memory: np.ndarray,
     head: np.ndarray,
     head_memory: np.ndarray,
-    given: np.ndarray,
+    x: np.ndarray,
     own_width: int,
     outputs: int,
     stored: np.ndarray,
@@ -166,25 +167,25 @@ def answer_node(
 ) -> bool:
     """One node from features to calibrated probabilities, in `result[0]`. False if anything overflowed.
 
-    `given` is the student's input or, if `outputs` is 0, the node's own state. An empty `head` means a blend.
+    `x` is the student's input or, if `outputs` is 0, the node's own state. An empty `head` means a blend.
     """
     out, width, check = result[0], stored.shape[1], 0.0
-    own = given[:own_width]
+    own, sums = x[:own_width], np.empty(width)
     if outputs:
-        _copy(memory, given)
+        _copy(memory, x)
         _execute(code, memory)
-        for value in memory[len(given) : len(given) + outputs]:
+        for value in memory[len(x) : len(x) + outputs]:
             check += value
-        own = memory[len(given) : len(given) + own_width]
+        own = memory[len(x) : len(x) + own_width]
     if len(head):
         _copy(head_memory, own)
-        _mean(head_memory[own_width : own_width + width], stored, added, senders, weights)
+        _mean(head_memory[own_width : own_width + width], stored, added, senders, weights, sums)
         head_memory[own_width + width] = len(senders)
         _execute(head, head_memory)
         _copy(out, head_memory[own_width + width + 1 : own_width + width + 1 + len(out)])
     else:
         mean, share = np.empty(width, np.float32), np.float32(gamma if len(senders) else 1)
-        _mean(mean, stored, added, senders, weights)
+        _mean(mean, stored, added, senders, weights, sums)
         for j in range(width):
             out[j] = share * own[j] + (np.float32(1) - share) * mean[j]
     total = 0.0

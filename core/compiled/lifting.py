@@ -4,9 +4,8 @@ A parser spends most of its time on those lists, making objects that are thrown 
 """
 
 import numpy as np
-from numba import types
 
-from .compiling import entry, inner
+from .compiling import BYTES, entry, inner, word
 
 _KEY = np.frombuffer(b'"features"', np.uint8)
 _TENS = 10.0 ** np.arange(81)
@@ -15,7 +14,13 @@ _QUOTE, _BACKSLASH, _COMMA, _COLON, _MINUS, _PLUS, _POINT, _ZERO, _NINE = b'"\\,
 _OPEN_LIST, _CLOSE_LIST, _OPEN, _CLOSE, _E, _NULL = b"[]{}en"
 _ONE = np.uint64(1)
 """Places are unsigned, which spares each read a test for a negative index."""
-_TEN, _FAILED = np.uint64(10), np.uint64(0)
+_EIGHT, _TEN, _FAILED = np.uint64(8), np.uint64(10), np.uint64(0)
+_TWO_ZEROS, _FOUR_ZEROS, _SPACED_ZERO, _ALL_ZERO = np.frombuffer(b"0.0,0.0,0,0,0,0,0.0, 0.000000000", "<u8")
+_HIGH_BITS, _PAST_NINE = np.uint64(0x8080808080808080), np.uint64(0x4646464646464646)
+_FOLDS = np.array(
+    [[8, 10, 0x00FF00FF00FF00FF], [16, 100, 0x0000FFFF0000FFFF], [32, 10_000, 0xFFFFFFFF]], np.uint64
+)
+"""Eight digits become four pairs, two fours and one number: the shift, factor and mask of each step."""
 
 
 @inner
@@ -28,6 +33,13 @@ def _skip_space(body: bytes, at: np.uint64) -> np.uint64:
 @inner
 def _digits(body: bytes, at: np.uint64, number: np.uint64) -> tuple[np.uint64, np.uint64]:
     """Where the digits at `at` end, and `number` with them appended. It is right for up to 19 in all."""
+    while at + _EIGHT <= np.uint64(len(body)):
+        eight = word(body, at)
+        if ((eight + _PAST_NINE) | (eight := eight - _ALL_ZERO)) & _HIGH_BITS:
+            break
+        for step in range(3):
+            eight = (eight * _FOLDS[step, 1] + (eight >> _FOLDS[step, 0])) & _FOLDS[step, 2]
+        number, at = np.uint64(10**8) * number + eight, at + _EIGHT
     while _ZERO <= body[at] <= _NINE:
         number, at = _TEN * number + np.uint64(body[at] - _ZERO), at + _ONE
     return at, number
@@ -62,19 +74,21 @@ def _number(body: bytes, at: np.uint64) -> tuple[np.uint64, float]:
 @inner
 def _numbers(body: bytes, at: np.uint64, values: np.ndarray, count: np.uint64) -> tuple[np.uint64, np.uint64]:
     """From a list's opening bracket to past its closing one, and the new count of `values`."""
-    two, three = np.uint64(2), np.uint64(3)
     while True:
-        at = _skip_space(body, at + _ONE)
-        while body[at] == _ZERO:  # Most features are zeros, in one of two spellings.
-            if body[at + _ONE] == _POINT and body[at + two] == _ZERO and body[at + three] == _COMMA:
-                at += three + _ONE
-            elif body[at + _ONE] == _COMMA:
-                at += two
+        at, written = _skip_space(body, at + _ONE), count
+        while body[at] == _ZERO and at + _EIGHT < np.uint64(len(body)):  # Most features are zeros.
+            eight = word(body, at)
+            if eight == _TWO_ZEROS:
+                at, count = at + _EIGHT, count + np.uint64(2)
+            elif eight == _SPACED_ZERO:
+                at, count = at + np.uint64(5), count + _ONE
+            elif eight == _FOUR_ZEROS:
+                at, count = at + _EIGHT, count + np.uint64(4)
             else:
                 break
-            values[count], count = 0, count + _ONE
-            if body[at] != _ZERO:
-                at = _skip_space(body, at)
+        at = _skip_space(body, at)
+        for skipped in range(written, count):
+            values[skipped] = 0
         at, value = _number(body, at)
         if at == _FAILED:
             return _FAILED, count
@@ -91,7 +105,7 @@ def _is_key(body: bytes, start: np.uint64, end: np.uint64) -> bool:
     return same
 
 
-@entry(types.Bytes(types.uint8, 1, "C", readonly=True))
+@entry(BYTES)
 def lift(body: bytes) -> tuple[np.ndarray, np.ndarray]:
     """The body with each node's `features` list replaced by its row number, and the rows as float32.
 

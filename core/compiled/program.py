@@ -131,6 +131,7 @@ class _Writer:
             weights = first.T if settings.get("transB") else first
             bias = self._spread(rest[0] if rest else np.zeros(1), weights.shape[1])
             out = self.step(kernels.COPY, self.reserve(bias.width), bias)
+            self.reserve(a.width + 1)  # The product works in the memory that follows its result.
             return self.step(kernels.PRODUCT, out, a, self._store(weights))
         if kind == "Gather" and first.ndim == 1:
             return self._gather(a, first % a.width)

@@ -8,9 +8,10 @@ import numpy as np
 import orjson
 
 from ..bundle import SAMPLES, STUDENT, Bundle
+from ..classes import Classes
 from ..errors import InputError, OneHopError, TooLargeError
 from ..runtime import open_session
-from ..scores import Scores, classified
+from ..scores import Scores, name_of
 from .contract import build_graph
 from .inputs import model_inputs, node_limit
 from .whole import WholeGraph
@@ -25,6 +26,7 @@ class GraphScorer:
         manifest = bundle.manifest
         assert manifest.graphs is not None
         self._schema, self._width, self._classes = manifest.graphs, manifest.features.width, manifest.classes
+        self._shown = Classes(manifest.classes).shown
         self._method, self._most = manifest.method, node_limit(manifest.graphs)
         self._session = open_session(bundle.path / STUDENT, device, 1, shapes_on_cpu=True)
         self._inputs = [port.name for port in self._session.get_inputs()]
@@ -61,18 +63,21 @@ class GraphScorer:
                     at = int(np.isfinite(request.probabilities).all(1).argmin())
                     request.fail(at, InputError("nodes: found values so large that they overflow the model"))
 
-    def predictions(self, request: Mapping[str, Any], scores: Scores) -> list[dict[str, Any]]:
-        predictions = []
-        for at, row in enumerate(scores.probabilities.tolist()):
-            name = scores.items[at].get("id")
-            prediction: dict[str, Any] = {} if name is None else {"id": str(name)}
-            if self._classes:
-                classified(prediction, self._classes, row, request.get("top_k"))
-            else:
-                prediction["value"] = row[0]
+    def neighbors_read(self, scores: Scores) -> int:
+        return 0
+
+    def predictions(self, request: Mapping[str, Any], scores: Scores, as_json: bool) -> list[dict[str, Any]]:
+        predictions: list[dict[str, Any]]
+        if self._classes:
+            shown = self._shown(scores.probabilities, request.get("top_k"), as_json)
+            predictions = [{"label": a, "confidence": b, "probabilities": c} for a, b, c in shown]
+        else:
+            predictions = [{"value": value} for (value,) in scores.probabilities.tolist()]
+        for at, item in enumerate(scores.items):
+            if (name := name_of(item)) is not None:
+                predictions[at] = {"id": name, **predictions[at]}
             if scores.explain:
-                prediction["explanation"] = scores.explanations[at]
-            predictions.append(prediction)
+                predictions[at]["explanation"] = scores.explanations[at]
         return predictions
 
     def _checked(self, item: WholeGraph | Mapping[str, Any]) -> WholeGraph:

@@ -3,16 +3,23 @@
 import math
 
 import numpy as np
+import orjson
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from tiny import make_bundle, save_onnx
 
 from onehop.core import Predictor
 from onehop.core.backends import BATCHES, crossover
 from onehop.core.calibration import Calibration, Calibrator
+from onehop.core.classes import Classes
 from onehop.core.compiled.program import Program
+from onehop.core.compiled.texts import find_rows
+from onehop.core.ids import IdIndex
 from onehop.core.repository import EXAMPLE, find_models
 from onehop.core.runtime import Network
+from onehop.core.strings import Strings
 from onehop.training.export import export
 from onehop.training.methods.hop import Head, Hop, HopStudent
 
@@ -62,9 +69,9 @@ def test_it_agrees_on_learned_messages_and_their_head(tmp_path):
     x = torch.rand(4, 5)
     own, message = student(x)
     export(student, {"features": x.numpy()}, {"own": own.numpy(), "message": message.numpy()}, tmp_path / "s")
-    given = {"own": own, "mean": torch.rand(4, sum(head.split)), "degree": torch.ones(4, 1)}
-    answers = {"probabilities": head(*given.values()).numpy()}
-    export(head, {name: part.numpy() for name, part in given.items()}, answers, tmp_path / "h")
+    ports = {"own": own, "mean": torch.rand(4, sum(head.split)), "degree": torch.ones(4, 1)}
+    answers = {"probabilities": head(*ports.values()).numpy()}
+    export(head, {name: part.numpy() for name, part in ports.items()}, answers, tmp_path / "h")
     assert_agree(tmp_path / "s", 1)
     assert_agree(tmp_path / "h", 0.7)
 
@@ -115,3 +122,20 @@ def test_a_node_scores_the_same_alone_as_in_a_batch(tmp_path, head):
 def test_the_gpu_gets_the_sizes_from_which_it_is_always_faster(gpu, expected):
     assert len(BATCHES) == 6
     assert crossover([1, 2, 3, 4, 5, 6], gpu) == expected
+
+
+@given(st.lists(st.text(min_size=1, max_size=3), unique=True), st.lists(st.text(max_size=3)))
+def test_many_ids_are_found_as_each_one_is(stored, others):
+    ids, asked = Strings.of(stored), Strings.of([*others, *stored])
+    index = IdIndex(ids, *IdIndex.build(ids))
+    expected = [stored.index(name) if name in stored else -1 for name in asked]
+    assert find_rows(asked.data, asked.offsets, *index.arrays).tolist() == expected
+
+
+@given(st.lists(st.text(max_size=4), min_size=1, max_size=5, unique=True))
+def test_a_batchs_json_is_the_same_written_either_way(names):
+    probabilities = random.random((300, len(names))) ** 20
+    spliced, plain = (
+        orjson.dumps(list(Classes(names).shown(probabilities, None, way))) for way in (True, False)
+    )
+    assert orjson.loads(spliced) == orjson.loads(plain)

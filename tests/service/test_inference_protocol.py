@@ -112,6 +112,6 @@ def test_errors_reach_the_client(client, arrays, words):
 def test_a_binary_body_reads_back_or_is_refused(names, cut, junk):
     body, length = triton.InferenceServerClient.generate_request_body(inputs(id=texts(*names), features=X))
     _, values = tensors.decode(body, str(length), 10)
-    assert (values["id"], values["features"].tolist()) == (names, X.tolist())
+    assert (list(values["id"]), values["features"].tolist()) == (names, X.tolist())
     with pytest.raises(InputError):
         tensors.decode(body[: -cut - 3] + junk, str(length), 10)
