@@ -16,7 +16,7 @@ def experiment(
     name: Annotated[str | None, typer.Argument(help="Leave it out to list the experiments.")] = None,
     dataset: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME|FILE", help="A benchmark or an .npz file. Repeatable. Default: its own."),
+        typer.Option(metavar="NAME|FILE", help="A benchmark or a file of one. Repeatable. Default: its own."),
     ] = None,
     seeds: Annotated[
         int | None, typer.Option(min=1, help="How many seeds, each with its own split or fold.")

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -94,7 +94,7 @@ def train(
     """Train a model on a node table and an edge list, or on whole graphs, and publish it with its report."""
     from .. import training
 
-    options = {
+    options: dict[str, Any] = {
         "label": label,
         "task": task,
         "smiles": smiles,
@@ -112,6 +112,9 @@ def train(
         "encoding": None if encoding == "utf-8" else encoding,
     }
     settings = {"adversarial": adversarial, "contrast": contrast, "backbone": backbone}
+    given = {key: value for key, value in options.items() if value}
+    if not scaffolds:
+        given["scaffolds"] = False
     trained = training.train(
         nodes,
         edges,
@@ -128,8 +131,7 @@ def train(
         device=device,
         baselines=baselines,
         log=say,
-        **{key: value for key, value in options.items() if value},
-        **({} if scaffolds else {"scaffolds": False}),
+        **given,
     )
     print_result(trained)
     say("Serve it with: onehop serve" + ("" if models == MODELS else f" --models {shlex.quote(str(models))}"))

@@ -189,7 +189,7 @@ def diameter(starts: np.ndarray, others: np.ndarray) -> int:
         root, size, outward = -1 if upper[first] else first, nodes, True
         while root >= 0:
             size = _search(starts, others, root, size, distance, queue)
-            reach = distance[queue[size - 1]] - 1
+            reach = int(distance[queue[size - 1]]) - 1
             best, root = max(best, reach), -1
             for at in range(size):
                 node = queue[at]

@@ -58,6 +58,8 @@ def describe(data: Collection, split: Split, how: str) -> list[str]:
         f"{len(sizes):,} graphs of {sizes.min():,} to {sizes.max():,} nodes, on average "
         f"{sizes.mean():,.0f} nodes and {edges:,.0f} edges; numbers for each node: {data.width}."
     ]
+    if not edges:
+        lines.append("No graph has an edge, so there is no structure to learn from.")
     if data.classes:
         counts = np.bincount(labels.astype(int), minlength=len(data.classes))
         listed = [f"{brief(data.classes[at], 40)} {counts[at]:,}" for at in np.argsort(-counts)[:_LISTED]]

@@ -261,7 +261,7 @@ class Batch(_EdgeList):
 
     def _padded(self, group: np.ndarray, h: Tensor) -> tuple[Dense, Tensor]:
         """The last row of `h` is for padding."""
-        nodes = np.arange(self._counts[group[0]])
+        nodes = np.arange(int(self._counts[group[0]]))
         mask = nodes < self._counts[group, None]
         weights = np.zeros((len(group), len(nodes), len(nodes)), np.float32)
         for matrix, row in zip(weights, self.rows[group], strict=True):

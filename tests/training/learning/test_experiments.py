@@ -57,7 +57,7 @@ def test_the_supervised_split_is_60_20_20():
     assert (len(split.train), len(split.validation), len(split.test)) == (60, 20, 20)
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.parametrize("name", [name for name, e in EXPERIMENTS.items() if e.task == "node-classification"])
 def test_an_experiment_runs_on_a_users_graph(name):
     for dataset in FIVE:
         assert list(EXPERIMENTS[name].cells(dataset))

@@ -14,7 +14,7 @@ from .subjects import LARGE, MOLECULES, SMALL, Condition, Recipe
 
 M = TypeVar("M", bound=GraphMethod)
 
-_ERRICA_SETS = ("dd", "proteins", "imdb-binary", "imdb-multi", "reddit-binary")
+_ERRICA_SETS: tuple[str, ...] = ("dd", "proteins", "imdb-binary", "imdb-multi", "reddit-binary")
 _ERRICA = {
     "mlp": (78.4, 75.8, 70.8, 49.1, 82.2),
     "gin": (75.3, 73.3, 71.2, 48.5, 89.9),

@@ -18,8 +18,8 @@ from ...graphs.splits import FOLDS, fold_split, make_split
 from ...graphs.task import GraphTask
 from ...split import Split
 
-SMALL = ("mutag", "proteins", "imdb-binary", "imdb-multi")
-LARGE = ("dd", "reddit-binary")
+SMALL: tuple[str, ...] = ("mutag", "proteins", "imdb-binary", "imdb-multi")
+LARGE: tuple[str, ...] = ("dd", "reddit-binary")
 MOLECULES = {
     "esol": ("delaney-processed.csv", "measured log solubility in mols per litre"),
     "freesolv": ("SAMPL.csv", "expt"),
@@ -76,7 +76,7 @@ def graph_subject(dataset: str, options: GraphOptions | None = None) -> GraphSub
         source = "MoleculeNet" if label else "the TUDataset collection"
         raise InputError(f"found no {path}: get it from {source}, and set ONEHOP_DATA to the folder above")
     data = read_graphs(path, GraphOptions(label=label))
-    if codes := data.categories:  # The published figures use node labels, and not PROTEINS' attribute.
+    if codes := data.categories:  # Comparisons on PROTEINS usually leave its attribute out.
         graphs = [replace(graph, x=graph.x[:, codes]) for graph in data.graphs]
         data = replace(data, graphs=graphs, categories=list(range(len(codes))))
     return GraphSubject(name, data)
