@@ -4,10 +4,12 @@
     python benchmarks/compare.py --servers onehop orjson floor --workloads cora-dense cora-id
 
 The first run installs each peer in its own environment and trains the models, all under --cache; delete a
-model's folder there to train it anew. The measuring is done in a network namespace that has only loopback,
-with every server on one core and wrk on another. Peers run the bundle's ONNX file, with no neighbors, no
-metrics and no logs, while OneHop runs as it comes. Each server's answers are checked first, a short probe
-picks its best settings for each workload, and then all take turns. Any status but 200 ends the run.
+model's folder there to train it anew. That run's start-up times include filling Python's and Numba's caches.
+
+The measuring is done in a network namespace that has only loopback, with every server on one core and wrk on
+another. Peers run the bundle's ONNX file, with no neighbors, no metrics and no logs, while OneHop runs as it
+comes. Each server's answers are checked first, a short probe picks its best settings for each workload, and
+then all take turns. Any status but 200 ends the run.
 
 Needs Linux, wrk, unshare, ip, the `dev` and `train` extras, and MUTAG.zip in $ONEHOP_DATA/tu.
 """
@@ -16,7 +18,7 @@ import argparse
 import json
 import os
 import shlex
-import subprocess
+import signal
 import sys
 import time
 from importlib.metadata import version
@@ -110,6 +112,7 @@ def main() -> None:
     if not chosen:
         sys.exit("None of these servers takes any of these workloads.")
     if options.isolated:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))  # So that the servers are stopped too.
         return publish(measure(entrants, chosen, options), options.out)
     for entrant in entrants.values():
         if entrant.environment:
@@ -120,7 +123,7 @@ def main() -> None:
         except OneHopError as error:
             sys.exit(f"{workload.key}: {error}")
     if not options.prepare:
-        sys.exit(subprocess.call([*_ISOLATED, sys.executable, *sys.argv, "--isolated"]))
+        os.execvp(_ISOLATED[0], [*_ISOLATED, sys.executable, *sys.argv, "--isolated"])
 
 
 if __name__ == "__main__":

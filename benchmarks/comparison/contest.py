@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -19,10 +19,16 @@ from .expected import CHECKED, TOLERANCE
 from .wire import Call
 from .workloads import Workload
 
-_PROBE_S = 0.2
+_PROBE_S, _GRACE_S = 0.2, 4
 _FEWEST, _LONGEST_S = 10, 5
 _STARTING = (400, 404, 503)
 """Some servers listen before they know their models."""
+
+
+@dataclass(frozen=True)
+class _Run(Run):
+    cpu_s: float
+    """Of all the server's processes. Well under `seconds`, it shows a server that was not the bottleneck."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +41,10 @@ class _Way:
     call: Call
     settings: str
 
-    def time(self, connections: int, seconds: float) -> Run:
+    def time(self, connections: int, seconds: float) -> _Run:
         """A slow server gets longer, or the requests still open at the end would count against it."""
         url, bodies, headers = self.server.url + self.call.path, self.call.bodies, self.call.headers
+        before = _cpu_s(self.server)
         with _awake(self.server):
             run = wrk(url, bodies, connections=connections, seconds=seconds, headers=headers, check=False)
             self._ask(bodies[0])  # It queues behind whatever wrk left unanswered.
@@ -45,7 +52,7 @@ class _Way:
             sys.exit(f"{self}: {run.failed} of {run.requests} requests failed in {run.seconds:.1f} s")
         if run.requests < max(_FEWEST, 2 * connections) and seconds < _LONGEST_S:
             return self.time(connections, 3 * seconds)
-        return run
+        return _Run(**asdict(run), cpu_s=round(_cpu_s(self.server) - before, 2))
 
     def check(self) -> None:
         with _awake(self.server):
@@ -75,7 +82,7 @@ class _Series:
     way: _Way
     connections: int
     probes: dict[str, dict[str, Any]]
-    runs: list[Run] = field(default_factory=list)
+    runs: list[_Run] = field(default_factory=list)
 
 
 def disagreement(found: np.ndarray, expected: np.ndarray) -> str | None:
@@ -91,12 +98,12 @@ def hold(
     """Each entrant's start-up and memory, and every series of runs."""
     series: list[_Series] = []
     firsts: dict[str, Server] = {}
-    with ExitStack() as stack:
+    with _fleet() as start:
         for key, entrant in entrants.items():
             print(f"Starting and probing {entrant.name}", file=sys.stderr)
             ways: dict[Workload, list[_Way]] = {}
             for setup in entrant.setups(entrant.share_of(workloads), entrant.python(cache)):
-                server = stack.enter_context(_started(setup))
+                server = start(setup)
                 firsts.setdefault(key, server)
                 for workload, calls in setup.calls.items():
                     for call in calls:
@@ -144,23 +151,37 @@ def _best(key: str, ways: list[_Way], connections: int, seconds: float) -> _Seri
 
 
 @contextmanager
-def _started(setup: Setup) -> Generator[Server]:
-    """A server that sleeps except for its turns, since some poll while idle and all share one core."""
-    call = next(iter(setup.calls.values()))[0]
-    probe: dict[str, Any] = {"probe": call.bodies[0], "path": call.path, "headers": call.headers}
-    processes: list[psutil.Process] = []
-    with tempfile.TemporaryDirectory() as folder:
+def _fleet() -> Generator[Callable[[Setup], Server]]:
+    """Gives what starts a server. Each sleeps but for its turns, since some poll while idle."""
+    servers: list[Server] = []
+
+    def start(setup: Setup) -> Server:
+        call, folder = next(iter(setup.calls.values()))[0], stack.enter_context(tempfile.TemporaryDirectory())
+        probe: dict[str, Any] = {"probe": call.bodies[0], "path": call.path, "headers": call.headers}
         env = {**setup.env, "TMPDIR": folder, "BENTOML_HOME": folder}
+        starting = serve(setup.command, env=env, not_yet=_STARTING, cwd=Path(folder), **probe)
+        servers.append(stack.enter_context(starting))
+        _signal(_processes(servers[-1]), "suspend")
+        return servers[-1]
+
+    with ExitStack() as stack:
         try:
-            with serve(setup.command, env=env, not_yet=_STARTING, cwd=Path(folder), **probe) as server:
-                _signal(_processes(server), "suspend")
-                try:
-                    yield server
-                finally:
-                    processes = _processes(server)
-                    _signal(processes, "resume")
+            yield start
         finally:
-            _signal(processes, "kill")
+            _stop(servers)
+
+
+def _stop(servers: Sequence[Server]) -> None:
+    """All at once, and soon by force: left to themselves, some take half a minute."""
+    families = [_processes(server) for server in servers]
+    everyone = [process for family in families for process in family]
+    _signal(everyone, "resume")
+    _signal([family[0] for family in families], "terminate")
+    for process in psutil.wait_procs(everyone, _GRACE_S)[1]:
+        with suppress(psutil.NoSuchProcess):
+            # Python's tracker ends by itself, once it has removed the semaphores that the others leave.
+            if "resource_tracker" not in " ".join(process.cmdline()):
+                process.kill()
 
 
 @contextmanager
@@ -173,6 +194,10 @@ def _awake(server: Server) -> Generator[None]:
 def _processes(server: Server) -> list[psutil.Process]:
     root = psutil.Process(server.pid)
     return [root, *root.children(recursive=True)]
+
+
+def _cpu_s(server: Server) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in _processes(server))
 
 
 def _signal(processes: Sequence[psutil.Process], action: str) -> None:

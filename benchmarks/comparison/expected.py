@@ -37,6 +37,8 @@ def of_bundle(workload: Workload) -> np.ndarray:
     isolated = predictor.score([node | {"neighbors": []} for node in nodes])
     if np.allclose(linked.probabilities, isolated.probabilities):
         sys.exit(f"{workload.key}: the neighbors change no answer of {workload.subject.bundle}")
+    if (isolated.probabilities.argmax(1) != alone(workload).argmax(1)).any():
+        sys.exit(f"{workload.key}: without neighbors, OneHop and its ONNX file choose different classes")
     if workload.hubs and min(linked.neighbors_used) < HUB_DEGREE:
         sys.exit(f"{workload.key}: found {min(linked.neighbors_used)} neighbors, expected {HUB_DEGREE}")
     return np.array(linked.probabilities)

@@ -22,6 +22,8 @@ class Figures:
     p99: float
     loaded_p50: float
     loaded_p99: float
+    cpu: float
+    """The server's processor time for each request, under load."""
     settings: str
     lone_settings: str
 
@@ -65,11 +67,20 @@ def figures(results: Results, workload: str) -> list[Figures]:
             continue
         lone, loaded = sorted(pair, key=lambda each: each["connections"])
         rates = [run["requests"] / run["seconds"] for run in loaded["runs"]]
-        times = [
-            median(run[q] for run in each["runs"]) for each in (lone, loaded) for q in ("p50_us", "p99_us")
-        ]
-        spread, settings = (median(rates), min(rates), max(rates)), (loaded["settings"], lone["settings"])
-        found.append(Figures(server["name"], server["role"], *spread, *times, *settings))
+        found.append(
+            Figures(
+                server["name"],
+                server["role"],
+                median(rates),
+                min(rates),
+                max(rates),
+                *_latency(lone),
+                *_latency(loaded),
+                median(run["cpu_s"] / run["requests"] * 1e6 for run in loaded["runs"]),
+                loaded["settings"],
+                lone["settings"],
+            )
+        )
     return sorted(found, key=lambda each: -each.per_second)
 
 
@@ -97,3 +108,7 @@ def verdicts(results: Results) -> Iterator[Verdict]:
 
 def _of_role(results: Results, workload: str, role: str) -> list[Figures]:
     return [each for each in figures(results, workload) if each.role == role]
+
+
+def _latency(series: dict[str, Any]) -> tuple[float, float]:
+    return median(run["p50_us"] for run in series["runs"]), median(run["p99_us"] for run in series["runs"])

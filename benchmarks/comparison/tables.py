@@ -25,7 +25,9 @@ def page(results: Results) -> str:
         parts += [
             f"## {workload['title']}",
             f"The model is {workload['model']}. Load is {workload['connections']} connections.",
-            markdown([*header, "Best settings"], map(_figures_row, figures(results, key))),
+            markdown(
+                [*header, "CPU, µs a request", "Best settings"], map(_figures_row, figures(results, key))
+            ),
         ]
     rows = [
         [
@@ -65,6 +67,6 @@ def _figures_row(each: Figures) -> list[str]:
     return [
         each.name,
         f"{each.per_second:,.0f} ({each.slowest:,.0f}-{each.fastest:,.0f})",
-        *(f"{time:,.0f}" for time in (each.p50, each.p99, each.loaded_p50, each.loaded_p99)),
+        *(f"{time:,.0f}" for time in (each.p50, each.p99, each.loaded_p50, each.loaded_p99, each.cpu)),
         each.settings if same else f"{each.settings}; alone, {each.lone_settings}",
     ]
