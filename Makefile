@@ -45,4 +45,5 @@ $(TRAIN): EXTRAS = $(RUNTIME),train
 $(DEV): EXTRAS = $(RUNTIME),train,dev
 $(TRAIN) $(DEV): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --constraint constraints.txt --editable ".[$(EXTRAS)]"
+	$(BIN)/python -c 'import onehop.service.app'  # Compiles the kernels, which a first start would do.
 	@touch $(TRAIN) $@

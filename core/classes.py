@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from .compiled.texts import label_columns
+from .compiled.texts import PADDING, label_columns
 from .strings import Strings
 
 _MANY = 256
@@ -30,7 +30,9 @@ class Classes:
             table = orjson.dumps(
                 np.ascontiguousarray(probabilities, np.float64), option=orjson.OPT_SERIALIZE_NUMPY
             )
-            data, offsets = label_columns(table, self._keys.data, self._keys.offsets, len(probabilities))
+            data, offsets = label_columns(
+                table + PADDING, self._keys.data, self._keys.offsets, len(probabilities)
+            )
             text, winners = data.tobytes(), probabilities.argmax(1)
             return zip(
                 map(names.__getitem__, winners.tolist()),

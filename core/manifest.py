@@ -29,7 +29,7 @@ class Manifest(BaseModel, frozen=True):
     features: FeatureSchema
     graphs: GraphSchema | None = None
     """How a whole graph becomes the model's inputs. None for a model of nodes."""
-    propagation: Propagation = Propagation()
+    propagation: Propagation = Propagation(gamma=1)
     calibration: Calibration | None = None
     directed: bool = False
     id_column: str = "id"

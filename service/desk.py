@@ -7,31 +7,29 @@ loop share one run, with no timer. Large requests go to a thread, so that small 
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..core.errors import OneHopError, UnavailableError
-from ..core.parsing import parse_graph_request, parse_request
 from ..core.predictor import Predictor
 from ..core.scores import Scores
 from .events import logger
+from .exchange import Answer, Exchange, Request
 from .metrics import Metrics
 from .registry import Registry
 
-PARSERS = {"/predict": parse_request, "/predict/graph": parse_graph_request}
-SMALL_BODY = 128 << 10
+SMALL_BODY = 256 << 10
 _SMALL_BATCH = 256
 _SMALL_NEIGHBORHOODS = 50_000
 _LARGE_QUEUE = 32
 
 T = TypeVar("T")
-Request = dict[str, Any]
-Finish = Callable[[Predictor, Request, Scores], T]
+Finish = Callable[[Predictor, Request, Scores], None]
 
 
 class Desk:
     def __init__(self, registry: Registry, metrics: Metrics | None, max_queue: int) -> None:
         self._registry, self._metrics, self._max_queue = registry, metrics, max_queue
-        self._waiting: dict[Predictor, list[tuple[Request, Scores, Finish[None]]]] = {}
+        self._waiting: dict[Predictor, list[tuple[Request, Scores, Finish]]] = {}
         self._queued = self._offloaded = 0
         self._thread = ThreadPoolExecutor(1, "onehop-large")
         self.loop: asyncio.AbstractEventLoop
@@ -41,7 +39,7 @@ class Desk:
         if self._queued >= self._max_queue:
             raise UnavailableError("overloaded: too many requests are waiting; try again")
 
-    def enqueue(self, request: Request, finish: Finish[None]) -> bool:
+    def enqueue(self, request: Request, finish: Finish) -> bool:
         """Have `finish` called by the end of this turn of the loop. False if the request needs a thread."""
         nodes = request.get("size") or len(request.get("nodes", ()))
         if nodes > _SMALL_BATCH or not (model := self._registry.find(request)):
@@ -77,18 +75,19 @@ class Desk:
         if self._metrics:
             self._metrics.batch(predictor, batch)
 
-    async def predict(self, size: int, decode: Callable[[], Request], encode: Finish[T]) -> T:
-        """`decode` a body of `size` bytes, score it and `encode` the result, each where it belongs."""
+    async def predict(self, exchange: Exchange, body: bytes) -> Answer:
+        """Decode, score and encode, each where it belongs."""
+        _, decode, encode = exchange
         self.check_room()
-        request = decode() if size <= SMALL_BODY else None
+        request = decode(body) if len(body) <= SMALL_BODY else None
         if request is not None:
             await self._registry.reach(request)
             done: asyncio.Future[tuple[Predictor, Request, Scores]] = self.loop.create_future()
             if self.enqueue(request, lambda *result: None if done.cancelled() else done.set_result(result)):
                 return encode(*await done)
 
-        def work() -> tuple[Predictor, Scores, T]:
-            checked = decode() if request is None else request
+        def work() -> tuple[Predictor, Scores, Answer]:
+            checked = decode(body) if request is None else request
             model = self._registry.find(checked, load=True)
             assert model is not None
             scores = model.predictor.begin(checked)

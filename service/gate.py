@@ -10,7 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..core.errors import NotJSONError, OneHopError, TooLargeError, UnavailableError, brief
 from .answers import Refusal, error_answer
-from .desk import PARSERS, SMALL_BODY
+from .desk import SMALL_BODY
+from .exchange import PARSERS
 from .worker import Worker
 
 BODY = "onehop.body"

@@ -1,6 +1,7 @@
 """The Open Inference Protocol (KServe v2, Triton) over REST, mapped onto ordinary requests."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -16,12 +17,15 @@ from ..core.repository import versions
 from ..core.scores import Scores
 from ..core.strings import Strings
 from . import tensors
+from .exchange import Answer, Exchange
 from .gate import BODY
 from .openapi import InferenceProblem, body, errors
 from .routes import json_response
 from .tensors import InferenceRequest, Values
 from .worker import Worker
 
+INFER_PATH = re.compile(r"/v2/models/(?P<name>[\w.-]+)(?:/versions/(?P<version>[0-9]+))?/infer", re.ASCII)
+_MODEL, _VERSION = "/models/{name}", "/models/{name}/versions/{version}"
 _INPUTS = {
     "features": "FP32",
     "columns": "BYTES",
@@ -40,7 +44,7 @@ def routes(worker: Worker, release: str) -> APIRouter:
     registry, limits = worker.registry, worker.limits
 
     async def addressed(request: Request) -> Predictor:
-        address = _address(request)
+        address = _address(request.path_params)
         model = registry.find(address) or await worker.desk.offload(lambda: registry.find(address, load=True))
         assert model is not None
         return model.predictor
@@ -88,31 +92,11 @@ def routes(worker: Worker, release: str) -> APIRouter:
 
     async def infer(request: Request) -> Response:
         """The columns of `probabilities` follow `parameters.classes` in the model's metadata."""
-        data: bytes = request.scope[BODY]
-        header: Any = {}
-        length = request.headers.get(tensors.HEADER_LENGTH)
+        chosen = exchange(request.path_params, request.headers.get(tensors.HEADER_LENGTH), limits)
+        answer, headers = await worker.desk.predict(chosen, request.scope[BODY])
+        return Response(answer, headers=headers)
 
-        def decode() -> dict[str, Any]:
-            described, values = tensors.decode(data, length, max(limits.batch, limits.neighbors))
-            header.update(described)
-            nodes = _block(values, limits) or _nodes(values, limits)
-            body = {
-                **_options(described),
-                **_address(request),
-                "nodes": [] if isinstance(nodes, Block) else nodes,
-            }
-            return check_request(body, limits) | {"nodes": nodes}
-
-        # Binary tensors take far less time to read, byte for byte, than JSON does.
-        text = int(length) if length and length.isdecimal() and len(length) < 12 else len(data)
-        return await worker.desk.predict(
-            max(text, len(data) // 4), decode, lambda predictor, _, scores: _answer(header, predictor, scores)
-        )
-
-    for path, names in (
-        ("/models/{name}", ["name"]),
-        ("/models/{name}/versions/{version}", ["name", "version"]),
-    ):
+    for path, names in ((_MODEL, ["name"]), (_VERSION, ["name", "version"])):
         extra = {
             "parameters": [
                 {"name": n, "in": "path", "required": True, "schema": {"type": "string"}} for n in names
@@ -124,11 +108,24 @@ def routes(worker: Worker, release: str) -> APIRouter:
     return router
 
 
-def _address(request: Request) -> dict[str, Any]:
-    version = request.path_params.get("version")
+def exchange(path: Mapping[str, Any], header_length: str | None, limits: Limits) -> Exchange:
+    """For an `infer` route with these parameters in its `path`."""
+
+    def decode(data: bytes) -> dict[str, Any]:
+        header, values = tensors.decode(data, header_length, max(limits.batch, limits.neighbors))
+        nodes = _block(values, limits) or _nodes(values, limits)
+        unchecked = [] if isinstance(nodes, Block) else nodes
+        request = check_request({**_options(header), **_address(path), "nodes": unchecked}, limits)
+        return request | {"nodes": nodes, "header": header}
+
+    return Exchange(f"/v2{_VERSION if path.get('version') else _MODEL}/infer", decode, _answer)
+
+
+def _address(path: Mapping[str, Any]) -> dict[str, Any]:
+    version = path.get("version")
     if version is not None and not (version.isdecimal() and len(version) < 12 and int(version)):
         raise NotFoundError(f"version: found {brief(version)}, expected a version's number")
-    return {"model": request.path_params["name"], "version": version and int(version)}
+    return {"model": path["name"], "version": version and int(version)}
 
 
 def _options(header: InferenceRequest) -> dict[str, Any]:
@@ -206,9 +203,10 @@ def _neighbor_lists(given: dict[str, Values]) -> dict[str, list[Any]]:
     return lists
 
 
-def _answer(header: InferenceRequest, predictor: Predictor, scores: Scores) -> Response:
+def _answer(predictor: Predictor, request: dict[str, Any], scores: Scores) -> Answer:
     if scores.error:
         raise scores.error
+    header: InferenceRequest = request["header"]
     classes = predictor.manifest.classes
     results: dict[str, Callable[[], Values]] = {
         "label": lambda: [classes[winner] for winner in scores.probabilities.argmax(1).tolist()],
@@ -226,5 +224,4 @@ def _answer(header: InferenceRequest, predictor: Predictor, scores: Scores) -> R
             raise InputError("outputs: found the classification extension, expected a request for `label`")
         outputs.append((name, results[name](), bool(parameters.get("binary_data", binary))))
     described = {"model_name": predictor.name, "model_version": str(predictor.version)}
-    content, headers = tensors.encode(described | ({"id": header["id"]} if "id" in header else {}), outputs)
-    return Response(content, headers=headers)
+    return tensors.encode(described | ({"id": header["id"]} if "id" in header else {}), outputs)

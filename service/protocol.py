@@ -13,36 +13,40 @@ from time import monotonic, perf_counter
 from typing import Any
 
 import httptools
-import orjson
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from ..core.errors import OneHopError
 from ..core.predictor import Predictor
 from ..core.scores import Scores
 from .answers import error_answer
-from .desk import PARSERS, SMALL_BODY, Request
+from .desk import SMALL_BODY
+from .exchange import JSON, PARSERS, Exchange, Request, json_exchange
+from .inference_protocol import INFER_PATH, exchange
+from .tensors import HEADER_LENGTH
 from .worker import Worker
 
 _MAX_HEAD_BYTES = 64 << 10
 _MAX_PIPELINED = 256
 _REMEMBERED_HEADS, _REMEMBERED_BYTES = 4096, 1024
-_ROUTES = {route.encode(): route for route in PARSERS}
-_ANSWER = b"%bcontent-type: application/json\r\ncontent-length: %d\r\n%b\r\n%b"
+_ANSWER = b"%bcontent-length: %d\r\n%b\r\n%b"
+_JSON_LINE = b"content-type: application/json\r\n"
 
 
 class Protocol(HttpToolsProtocol):
+    _exchange: Exchange
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._worker: Worker = self.app_state["worker"]
         self._timeout = self._worker.settings.request_timeout
         self._small = min(SMALL_BODY, self._worker.settings.max_body_bytes)
         self._body: list[bytes] | None = None  # Not None while the shortcut is reading a request.
-        self._heads: dict[bytes, tuple[str, int]] = self.app_state["heads"]
+        self._heads: dict[bytes, tuple[Exchange, int]] = self.app_state["heads"]
         self._taken: bytes | None = None  # The body that the shortcut took from the latest packet.
         self._began = self._last_drained = perf_counter()
         self._queued_at: float | None = None  # When the request that awaits its answer began.
-        self._receiving = self._upgrading = False
-        self._head_bytes, self._route = 0, ""
+        self._receiving = self._upgrading = self._used = False
+        self._head_bytes = 0
         self._watch: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -63,7 +67,7 @@ class Protocol(HttpToolsProtocol):
         self._unset_keepalive_if_required()
         known = self._heads.get(head) if idle and len(head) < _REMEMBERED_BYTES else None
         if known and known[1] == len(body):
-            self._began, self._route = perf_counter(), known[0]
+            self._began, self._exchange, self._used = perf_counter(), known[0], True
             if self._predict(body):
                 return
         self._head_bytes, self._taken = self._head_bytes + len(data), None
@@ -72,13 +76,13 @@ class Protocol(HttpToolsProtocol):
         if idle and self._taken == body and not self._receiving and len(head) < _REMEMBERED_BYTES:
             if len(self._heads) >= _REMEMBERED_HEADS:
                 self._heads.clear()
-            self._heads[head] = self._route, len(body)
+            self._heads[head] = self._exchange, len(body)
         if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("The request's headers are too large.")
 
     def on_message_begin(self) -> None:
         self.url, self.headers, self.expect_100_continue = b"", [], False
-        self._began, self._receiving = perf_counter(), True
+        self._began, self._receiving, self._used = perf_counter(), True, True
 
     def on_headers_complete(self) -> None:
         self._head_bytes = 0
@@ -86,8 +90,8 @@ class Protocol(HttpToolsProtocol):
             self._worker.desk.flush()  # Pipelined answers must keep their order.
         if self._parser().should_upgrade():
             self._upgrading = True
-        elif (route := _ROUTES.get(self.url)) and self._suits_shortcut(route):
-            self._body, self._route = [], route
+        elif chosen := self._shortcut():
+            self._body, self._exchange = [], chosen
         else:
             self._hand_to_app()
 
@@ -122,7 +126,7 @@ class Protocol(HttpToolsProtocol):
         desk, self._queued_at = self._worker.desk, self._began
         try:
             desk.check_room()
-            if desk.enqueue(PARSERS[self._route](body, self._worker.limits), self._finish):
+            if desk.enqueue(self._exchange.decode(body), self._finish):
                 return True
         except OneHopError as error:
             self._queued_at = None
@@ -161,17 +165,27 @@ class Protocol(HttpToolsProtocol):
     def _app_is_busy(self) -> bool:
         return self.cycle is not None and not self.cycle.response_complete
 
-    def _suits_shortcut(self, route: str) -> bool:
-        headers, parser = dict(self.headers), self._parser()
-        return (
+    def _shortcut(self) -> Exchange | None:
+        """How to answer the request whose headers have been read, unless it needs the app."""
+        headers, parser, path = dict(self.headers), self._parser(), self.url.decode("latin-1")
+        if not (
             0 < int(headers.get(b"content-length", 0)) <= self._small
             and b"content-encoding" not in headers
             and parser.get_method() == b"POST"
             and parser.should_keep_alive()
             and parser.get_http_version() == "1.1"
             and not (self.expect_100_continue or self.flow.write_paused or self._app_is_busy())
-            and self._worker.access.refusal("POST", route, headers) is None
-        )
+            and self._worker.access.refusal("POST", path, headers) is None
+        ):
+            return None
+        if path in PARSERS:
+            return json_exchange(path, self._worker.limits)
+        if match := INFER_PATH.fullmatch(path):
+            length = headers.get(HEADER_LENGTH.encode())
+            return exchange(
+                match.groupdict(), None if length is None else length.decode("latin-1"), self._worker.limits
+            )
+        return None
 
     def _hand_to_app(self) -> None:
         if len(self.pipeline) >= _MAX_PIPELINED:
@@ -184,23 +198,26 @@ class Protocol(HttpToolsProtocol):
 
     def _finish(self, predictor: Predictor, request: Request, scores: Scores) -> None:
         began, self._queued_at = self._queued_at or 0.0, None
-        if scores.error is None:
-            self._write(200, orjson.dumps(predictor.answer(request, scores, True)), b"", began)
-        else:
-            self._refuse(scores.error, began)
+        try:
+            self._write(200, *self._exchange.encode(predictor, request, scores), began)
+        except OneHopError as error:
+            self._refuse(error, began)
 
     def _refuse(self, error: OneHopError, began: float) -> None:
-        status, body, headers = error_answer(error, self._route)
-        self._write(status, body, "".join(f"{k}: {v}\r\n" for k, v in headers.items()).encode(), began)
+        status, body, headers = error_answer(error, self._exchange.route)
+        self._write(status, body, JSON | headers, began)
 
-    def _write(self, status: int, body: bytes, headers: bytes, began: float) -> None:
+    def _write(self, status: int, body: bytes, headers: dict[str, str], began: float) -> None:
         if self.transport.is_closing():
             return
         if metrics := self._worker.metrics:
-            metrics.request(self._route, str(status), perf_counter() - began)
+            metrics.request(self._exchange.route, str(status), perf_counter() - began)
+        lines = (
+            _JSON_LINE if headers is JSON else "".join(map("%s: %s\r\n".__mod__, headers.items())).encode()
+        )
         if last := monotonic() >= self.deadline:
-            headers += b"connection: close\r\n"
-        self.transport.write(_ANSWER % (STATUS_LINE[status], len(body), headers, body))
+            lines += b"connection: close\r\n"
+        self.transport.write(_ANSWER % (STATUS_LINE[status], len(body), lines, body))
         if last:
             self.transport.close()
 
@@ -208,9 +225,7 @@ class Protocol(HttpToolsProtocol):
         now = perf_counter()
         if not self.transport.get_write_buffer_size():
             self._last_drained = now
-        patience = (
-            self._timeout if self._receiving or not (self.headers or self._route) else self.timeout_keep_alive
-        )
+        patience = self._timeout if self._receiving or not self._used else self.timeout_keep_alive
         waiting = self._receiving or not (self._app_is_busy() or self._queued_at is not None)
         if now - self._last_drained > self._timeout or (waiting and now - self._began > patience):
             self.transport.abort()

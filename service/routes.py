@@ -15,7 +15,8 @@ from ..core.parsing import load_json, load_with_arrays
 from ..core.predictor import check_graph_version
 from ..core.updates import Update, check_update
 from . import describe
-from .desk import PARSERS, SMALL_BODY
+from .desk import SMALL_BODY
+from .exchange import json_exchange
 from .gate import BODY
 from .live import LiveModel
 from .openapi import Acknowledgement, VersionChoice, body, content, errors
@@ -35,11 +36,8 @@ def routes(worker: Worker) -> APIRouter:
     registry, desk, limits = worker.registry, worker.desk, worker.limits
 
     async def predicted(route: str, data: bytes) -> Response:
-        return await desk.predict(
-            len(data),
-            lambda: PARSERS[route](data, limits),
-            lambda predictor, checked, scores: json_response(predictor.answer(checked, scores, True)),
-        )
+        answer, headers = await desk.predict(json_exchange(route, limits), data)
+        return Response(answer, headers=headers)
 
     @router.post(
         "/predict",

@@ -27,11 +27,11 @@ def entry(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
 
 def inner(function: Callable[..., Any]) -> Any:
     """Called from compiled code only. It can't make an array, and so need not count references to any."""
-    return njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    options = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+    return njit(**options)(function)
 
 
-@intrinsic
-def word(_: Any, text: Any, at: Any) -> Any:
+def _word(_: Any, text: Any, at: Any) -> Any:
     """The eight bytes of `text` from `at`, which must all exist, as a little-endian uint64."""
 
     def load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -41,3 +41,6 @@ def word(_: Any, text: Any, at: Any) -> Any:
         )
 
     return types.uint64(text, at), load
+
+
+word: Any = intrinsic(_word)

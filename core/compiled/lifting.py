@@ -4,11 +4,12 @@ A parser spends most of its time on those lists, making objects that are thrown 
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .compiling import BYTES, entry, inner, word
 
 _KEY = np.frombuffer(b'"features"', np.uint8)
-_TENS = 10.0 ** np.arange(81)
+_TENS, _POWERS = 10.0 ** np.arange(81), 10 ** np.arange(9, dtype=np.uint64)
 _LARGEST = float(np.finfo(np.float32).max)
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _MINUS, _PLUS, _POINT, _ZERO, _NINE = b'"\\,:-+.09'
 _OPEN_LIST, _CLOSE_LIST, _OPEN, _CLOSE, _E, _NULL = b"[]{}en"
@@ -35,11 +36,14 @@ def _digits(body: bytes, at: np.uint64, number: np.uint64) -> tuple[np.uint64, n
     """Where the digits at `at` end, and `number` with them appended. It is right for up to 19 in all."""
     while at + _EIGHT <= np.uint64(len(body)):
         eight = word(body, at)
-        if ((eight + _PAST_NINE) | (eight := eight - _ALL_ZERO)) & _HIGH_BITS:
-            break
+        count = trailing_zeros(((eight + _PAST_NINE) | (eight := eight - _ALL_ZERO)) & _HIGH_BITS) // _EIGHT
+        half = np.uint64(4) * (_EIGHT - count)  # The digits move to the top, and zeros lead them.
+        eight = eight << half << half
         for step in range(3):
             eight = (eight * _FOLDS[step, 1] + (eight >> _FOLDS[step, 0])) & _FOLDS[step, 2]
-        number, at = np.uint64(10**8) * number + eight, at + _EIGHT
+        number, at = _POWERS[count] * number + eight, at + count
+        if count < _EIGHT:
+            return at, number
     while _ZERO <= body[at] <= _NINE:
         number, at = _TEN * number + np.uint64(body[at] - _ZERO), at + _ONE
     return at, number
@@ -50,8 +54,11 @@ def _number(body: bytes, at: np.uint64) -> tuple[np.uint64, float]:
     """The end of the JSON number at `at`, and its value to within two ulps of a float64."""
     negative = body[at] == _MINUS
     first = start = at + np.uint64(negative)
-    at, digits = _digits(body, start, np.uint64(0))
-    valid, exponent = at == start + _ONE or (at > start and body[start] != _ZERO), 0
+    if _ZERO <= body[start] <= _NINE and body[start + _ONE] == _POINT:
+        at, digits = start + _ONE, np.uint64(body[start] - _ZERO)
+    else:
+        at, digits = _digits(body, start, np.uint64(0))
+    valid, exponent = (at == start + _ONE) | ((at > start) & (body[start] != _ZERO)), 0
     if body[at] == _POINT:
         start = at + _ONE
         at, digits = _digits(body, start, digits)
@@ -76,7 +83,7 @@ def _numbers(body: bytes, at: np.uint64, values: np.ndarray, count: np.uint64) -
     """From a list's opening bracket to past its closing one, and the new count of `values`."""
     while True:
         at, written = _skip_space(body, at + _ONE), count
-        while body[at] == _ZERO and at + _EIGHT < np.uint64(len(body)):  # Most features are zeros.
+        while at + _EIGHT < np.uint64(len(body)):  # Most features are zeros.
             eight = word(body, at)
             if eight == _TWO_ZEROS:
                 at, count = at + _EIGHT, count + np.uint64(2)

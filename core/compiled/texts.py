@@ -4,12 +4,15 @@ import zlib
 
 import numpy as np
 from numba import types
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from .compiling import BYTES, entry, given
+from .compiling import BYTES, entry, given, inner
 
 _CRC = np.array([zlib.crc32(bytes([byte]), 0xFFFFFFFF) ^ 0xFFFFFFFF for byte in range(256)], np.int64)
 _DATA, _OFFSETS = given(types.uint8), given(types.int64)
 _COMMA, _CLOSE_LIST, _CLOSE = b",]}"
+_LONGEST = 32
+PADDING = bytes(_LONGEST)
 
 
 @entry(_DATA, _OFFSETS, _DATA, _OFFSETS, given(types.int32), given(types.int32))
@@ -56,24 +59,33 @@ def split_counted(raw: np.ndarray, data: np.ndarray, offsets: np.ndarray) -> boo
     return at == len(raw)
 
 
+@inner
+def _copy_number(table: bytes, at: np.uint64, out: np.ndarray, kept: np.uint64) -> np.uint64:
+    """Returns its length. Always copying the same amount leaves the processor no branch to guess."""
+    ends = np.uint64(0)
+    for place in range(np.uint64(_LONGEST)):
+        byte = out[kept + place] = table[at + place]
+        ends |= np.uint64((byte == _COMMA) | (byte == _CLOSE_LIST)) << place
+    return trailing_zeros(ends)
+
+
 @entry(BYTES, _DATA, _OFFSETS, types.int64)
 def label_columns(
     table: bytes, keys: np.ndarray, ends: np.ndarray, rows: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A JSON list of `rows` lists of numbers as so many JSON objects, in `Strings`' arrays.
+    """A JSON list of `rows` lists of numbers, then `PADDING`, as JSON objects in `Strings`' arrays.
 
     `keys` and `ends` hold the text that goes before each column: `{"a":`, then `,"b":` and so on.
     """
-    out, offsets = np.empty(len(table) + rows * len(keys), np.uint8), np.zeros(rows + 1, np.int64)
+    out, offsets = np.empty(len(table) + rows * len(keys) + _LONGEST, np.uint8), np.zeros(rows + 1, np.int64)
     one = np.uint64(1)
     at, kept = one + one, one - one
     for row in range(rows):
         for column in range(len(ends) - 1):
             for place in range(np.uint64(ends[column]), np.uint64(ends[column + 1])):
                 out[kept], kept = keys[place], kept + one
-            while table[at] != _COMMA and table[at] != _CLOSE_LIST:
-                out[kept], kept, at = table[at], kept + one, at + one
-            at += one
+            length = _copy_number(table, at, out, kept)
+            kept, at = kept + length, at + length + one
         out[kept], kept, at = _CLOSE, kept + one, at + one + one
         offsets[row + 1] = kept
     return out[:kept], offsets

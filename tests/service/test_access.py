@@ -1,3 +1,6 @@
+import json
+from http.client import HTTPResponse
+
 import pytest
 from running import onehop, serving
 from tiny import make_bundle
@@ -30,6 +33,27 @@ def test_each_key_opens_its_own_routes(root):
         assert "stored node" not in str(server.get("/openapi.json").json()["paths"]["/predict"])
 
 
+def test_remembered_headers_admit_only_the_same_request_again(root):
+    def ask(connection, key, body, length):
+        head = b"POST /predict HTTP/1.1\r\nauthorization: Bearer %b\r\ncontent-length: %d\r\n\r\n" % (
+            key,
+            length,
+        )
+        connection.sendall(head + body[:length])
+        with HTTPResponse(connection) as response:
+            response.begin()
+            return response.status, json.loads(response.read()).get("id")
+
+    with serving(root, read_key="reader") as server, server.connect() as connection:
+        assert [ask(connection, b"reader", b'{"id":"%b"}' % name, 10) for name in (b"a", b"b", b"z")] == [
+            (200, "a"),
+            (200, "b"),
+            (404, None),
+        ]
+        assert ask(connection, b"reader", b'{"id":"a"}', 9) == (400, None)
+        assert [ask(connection, b"raider", b'{"id":"a"}', 10) for _ in range(2)] == [(401, None)] * 2
+
+
 def test_one_key_locks_everything(root):
     with serving(root, read_key="reader") as server:
         assert (server.update().status_code, server.post("/health/live", json={}).status_code) == (401, 401)
@@ -43,14 +67,14 @@ def test_without_keys_a_web_page_can_neither_read_nor_write(root):
             named = {key.replace("_", "-"): value for key, value in headers.items()}
             return server.post(path, content=b'{"id": "a"}', headers=named).status_code
 
-        json = "application/json"
+        kind = "application/json"
         assert server.get("/graph/nodes/a", headers={"host": "rebound.example"}).status_code == 403
-        assert post("/predict", content_type=json, host="rebound.example") == 403
-        assert post("/predict", content_type=json, origin="http://page.example") == 403
+        assert post("/predict", content_type=kind, host="rebound.example") == 403
+        assert post("/predict", content_type=kind, origin="http://page.example") == 403
         assert post("/v2/models/tiny/infer", origin="null") == 403
         assert [post("/graph/updates", content_type="text/plain"), post("/graph/updates")] == [415, 415]
-        assert post("/predict", content_type=f"{json}; charset=utf-8", host="Shop.Internal:80") == 200
-        assert post("/predict", content_type=json, origin=str(server.base_url)) == 200
+        assert post("/predict", content_type=f"{kind}; charset=utf-8", host="Shop.Internal:80") == 200
+        assert post("/predict", content_type=kind, origin=str(server.base_url)) == 200
 
 
 def test_beyond_loopback_a_key_is_needed(root):
