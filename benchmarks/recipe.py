@@ -2,6 +2,7 @@
 
     python benchmarks/recipe.py [NAME ...]             train's own split
     python benchmarks/recipe.py --published [NAME ...] the heterophilous sets' own splits
+    python benchmarks/recipe.py --batches [NAME ...]   train's own split, with mini-batches forced
 
 The graphs are read from $ONEHOP_DATA. Figures are test accuracy, or ROC-AUC for two classes, in percent.
 Graphs of under 5,000 nodes get three seeds, and the others one.
@@ -48,17 +49,35 @@ def quality(trained: Trained, model: str = "served") -> float:
     return 100 * (figures.get("roc_auc") or figures["accuracy"])
 
 
+def seeds(graph: Graph) -> range:
+    return range(3 if len(graph.labels) < 5000 else 1)
+
+
+def has_head(trained: Trained) -> bool:
+    return trained.predictor().manifest.propagation.kind == "head"
+
+
 def against_alternatives(name: str, models: str) -> list[str]:
     graph, runs, heads = read(name), [], 0
-    for seed in range(3 if len(graph.labels) < 5000 else 1):
+    for seed in seeds(graph):
         auto = train(graph, models=models, seed=seed)
         dlpmmr = train(graph, models=models, seed=seed, method="dlpmmr", baselines=False)
         runs.append([quality(auto, "mlp"), quality(auto, "trees"), quality(dlpmmr), quality(auto)])
         runs[-1] += [quality(auto, "neighbor_trees"), quality(auto, "teacher")]
-        heads += auto.predictor().manifest.propagation.kind == "head"
+        heads += has_head(auto)
     means = np.mean(runs, axis=0)
     cells = [f"{value:.1f}" for value in means]
     return [name, *cells[:4], f"{means[3] - means[:3].max():+.1f}", *cells[4:], f"{heads} of {len(runs)}"]
+
+
+def in_batches(name: str, models: str) -> list[str]:
+    graph = read(name)
+    runs = [train(graph, models=models, seed=seed, batches=True, baselines=False) for seed in seeds(graph)]
+    return [
+        name,
+        f"{np.mean([quality(run) for run in runs]):.1f}",
+        f"{sum(map(has_head, runs))} of {len(runs)}",
+    ]
 
 
 def on_published_splits(name: str, models: str) -> list[str]:
@@ -76,10 +95,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--published", action="store_true")
+    parser.add_argument("--batches", action="store_true")
     options = parser.parse_args()
     if options.published:
         measure, names = on_published_splits, HETEROPHILOUS[:2]
         header = ["Graph", "Teacher", "Student alone", "Served"]
+    elif options.batches:
+        measure, names = in_batches, (*HETEROPHILOUS, *TABLES, *BENCHMARKS)
+        header = ["Graph", "auto in mini-batches", "Learned head"]
     else:
         measure, names = against_alternatives, (*HETEROPHILOUS, *TABLES, *BENCHMARKS, "physics")
         header = ["Graph", "MLP", "Trees", "dlpmmr", "auto", "Over the best of those"]

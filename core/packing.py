@@ -18,6 +18,8 @@ from .runtime import Network
 from .strings import Strings
 
 _CHUNK_VALUES = 1 << 22
+_HIDDEN_WIDTH = 256
+"""With few features, it is the hidden layers that take the memory."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Contents:
     """[nodes, F]: inputs fixed at training, which follow `x` in the student's input."""
     rows: Strings | None = None
     """Raw columns as JSON objects. They are stored in place of `x`."""
+    states: tuple[np.ndarray, np.ndarray] | None = None
+    """What `run_student` gives for every node, if that is already known."""
 
 
 def write_bundle(folder: Path, manifest: Manifest, contents: Contents) -> None:
@@ -82,7 +86,7 @@ def _arrays(folder: Path, manifest: Manifest, contents: Contents) -> Iterator[tu
     if contents.frozen is not None:
         yield "frozen", contents.frozen.astype(np.float32, copy=False)
 
-    own, messages = _run_student(folder / STUDENT, contents)
+    own, messages = contents.states or run_student(folder / STUDENT, contents)
     yield "own", own
     yield (
         "messages",
@@ -104,12 +108,16 @@ def _csr(name: str, matrix: Any, values: bool) -> Iterator[tuple[str, np.ndarray
         yield f"{name}.values", matrix.data.astype(np.float32, copy=False)
 
 
-def _run_student(path: Path, contents: Contents) -> tuple[np.ndarray, np.ndarray]:
-    student = Network(path, threads=usable_cpus())
-    nodes, step = len(contents.ids), max(1, _CHUNK_VALUES // student.inputs["features"])
-    cache = {name: np.empty((nodes, width), np.float32) for name, width in student.outputs.items()}
-    for start in range(0, nodes, step):
-        chunk = slice(start, start + step)
+def run_student(
+    path: Path, contents: Contents, rows: slice = slice(None), threads: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The own states and messages of a stretch of the nodes."""
+    student = Network(path, threads=threads or usable_cpus())
+    first, stop, _ = rows.indices(len(contents.ids))
+    step = max(1, _CHUNK_VALUES // max(student.inputs["features"], _HIDDEN_WIDTH))
+    cache = {name: np.empty((stop - first, width), np.float32) for name, width in student.outputs.items()}
+    for start in range(first, stop, step):
+        chunk = slice(start, min(start + step, stop))
         x = contents.x[chunk] if isinstance(contents.x, np.ndarray) else contents.x[chunk].toarray()
         if contents.frozen is not None:
             x = np.hstack([x, contents.frozen[chunk]])
@@ -118,5 +126,5 @@ def _run_student(path: Path, contents: Contents) -> tuple[np.ndarray, np.ndarray
             if not finite.all():
                 node = contents.ids[start + int(finite.argmin())]
                 raise BundleError(f"the student's output for node {node!r} is not finite; check its features")
-            cache[name][chunk] = values
+            cache[name][start - first : chunk.stop - first] = values
     return cache["own"], cache["message"]

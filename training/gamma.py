@@ -20,7 +20,7 @@ def mean_and_degree(messages: np.ndarray, adjacency: csr_array) -> tuple[np.ndar
 class ValidationHop:
     """The validation nodes and their neighbors: the only rows that a student must score to be judged."""
 
-    def __init__(self, task: Task, with_neighbors: bool = True) -> None:
+    def __init__(self, task: Task, with_neighbors: bool = True, usual: float = USUAL_GAMMA) -> None:
         edges = task.checking.adjacency[task.validation]
         edges = edges if with_neighbors else csr_array(edges.shape, dtype=np.float32)
         self.rows = np.union1d(task.validation, edges.indices)
@@ -28,7 +28,7 @@ class ValidationHop:
         self.own = np.searchsorted(self.rows, task.validation)
         self.edges = edges[:, self.rows]
         """The validation nodes' places among `rows`, and their edges from those."""
-        self._labels = task.validation_labels
+        self._labels, self._usual = task.validation_labels, usual
         self._all_seen = task.checking is task.fitting
 
     def blends(self, probabilities: np.ndarray, gammas: np.ndarray | list[float]) -> list[np.ndarray]:
@@ -37,18 +37,19 @@ class ValidationHop:
 
     def score(self, probabilities: np.ndarray, gamma: float | None) -> float:
         """The selection score after blending. While gamma is open, the better of blending and not."""
-        gammas = [USUAL_GAMMA, 1.0] if gamma is None else [gamma]
+        gammas = [self._usual, 1.0] if gamma is None else [gamma]
         return max(selection_score(p, self._labels) for p in self.blends(probabilities, gammas))
 
     def choose_gamma(self, probabilities: np.ndarray) -> float:
         """Of the gammas that validation can't tell from the best, the one nearest to a safe value.
 
-        The safe value is `USUAL_GAMMA` if the neighbors alone do nearly as well as the node itself, else 1.
+        The safe value is the usual one if the neighbors alone do nearly as well as the node itself, else 1.
         A student has memorised the soft labels of the nodes it saw, and so looks better without neighbors
         than it will on new nodes. So if it saw every validation node, leaving the usual gamma takes two
         standard errors instead of one.
         """
-        blends = self.blends(probabilities, GAMMAS)
+        gammas = np.union1d(GAMMAS, [self._usual])
+        blends = self.blends(probabilities, gammas)
         scores = np.array([selection_score(p, self._labels) for p in blends])
         shares = np.bincount(self._labels, minlength=probabilities.shape[1]) / len(self._labels)
         chance = selection_score(np.tile(shares, (len(self._labels), 1)), self._labels)
@@ -56,5 +57,5 @@ class ValidationHop:
 
         right = np.array([p.argmax(1) == self._labels for p in blends])
         errors = np.sqrt((right != right[scores.argmax()]).sum(1) + 1) / len(self._labels)
-        tied = GAMMAS[scores.max() - scores <= errors * (2 if alike and self._all_seen else 1)]
-        return float(tied[np.abs(tied - (USUAL_GAMMA if alike else 1)).argmin()])
+        tied = gammas[scores.max() - scores <= errors * (2 if alike and self._all_seen else 1)]
+        return float(tied[np.abs(tied - (self._usual if alike else 1)).argmin()])

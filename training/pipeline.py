@@ -2,16 +2,21 @@
 
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import torch
 
+from ..core.bundle import STUDENT
+from ..core.errors import InputError
 from ..core.manifest import Manifest
-from ..core.packing import Contents, write_bundle
+from ..core.packing import Contents, run_student, write_bundle
 from ..core.predictor import Predictor
+from . import ranks
 from .calibrate import calibrate
 from .export import export_student
 from .graph import Graph
@@ -63,23 +68,8 @@ def build_bundle(folder: Path, graph: Graph, split: Split, run: Run) -> tuple[Re
     """Fill `folder`. Whatever is measured is measured on a cache that holds the training labels only."""
     data = summarize(graph, split)
     run.say(*data.lines())
-    hidden = np.isin(np.arange(len(graph.labels)), split.hidden)
-    inputs = Inputs.of(graph, hidden)
-    run.say(*inputs.describe(), f"Training {run.recipe.name} on {run.device}.")
-    classes = len(graph.classes)
-    task = Task(
-        inputs.x, graph.adjacency, graph.labels, split.train, split.validation, hidden, run.device, classes
-    )
-    fitted = run.recipe.fit(task, run.seed, run.log is not None)
-    distilled = fitted.distilled
-    run.say(*fitted.choices, "Exporting to ONNX, and measuring the exported model.")
-    export_student(folder, distilled, graph, inputs)
-
-    manifest = _manifest(graph, split, run, fitted)
-    training_labels = np.full_like(graph.labels, -1)
-    training_labels[split.train] = graph.labels[split.train]
-    frozen = side_by_side(inputs.structure, distilled.frozen)
-    contents = Contents(graph.ids, graph.x, graph.adjacency, training_labels, frozen, graph.rows)
+    inputs, task, fitted, contents = _learn(folder, graph, split, run)
+    manifest, distilled, frozen = _manifest(graph, split, run, fitted), fitted.distilled, contents.frozen
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         for file in folder.glob("*.onnx"):
             shutil.copy(file, scratch)
@@ -102,15 +92,55 @@ def build_bundle(folder: Path, graph: Graph, split: Split, run: Run) -> tuple[Re
     }
     if inputs.structure is not None and frozen is not None:
         # Once they are measured, hidden nodes may have the place in the graph that they really have.
-        frozen[hidden, : inputs.structure.shape[1]] = structural_inputs(graph.adjacency)[hidden]
-    labels = graph.labels if run.ship_held_out_labels else training_labels
+        frozen[split.hidden, : inputs.structure.shape[1]] = structural_inputs(graph.adjacency)[split.hidden]
+        contents = replace(contents, states=None)
+    labels = graph.labels if run.ship_held_out_labels else contents.labels
     write_bundle(folder, manifest.model_copy(update=measured), replace(contents, labels=labels))
     return report, answers
 
 
 def assist(graph: Graph, split: Split, run: Run) -> None:
     """What every process but the first does under torchrun: its share of training, and of the cache."""
-    raise NotImplementedError
+    with tempfile.TemporaryDirectory() as folder:
+        _learn(Path(folder), graph, split, replace(run, log=None), exports=False)
+
+
+def _learn(
+    folder: Path, graph: Graph, split: Split, run: Run, exports: bool = True
+) -> tuple[Inputs, Task, Fitted, Contents]:
+    """Train, export to `folder`, and compute the cache: the part that processes share."""
+    hidden = np.isin(np.arange(len(graph.labels)), split.hidden)
+    inputs, classes = Inputs.of(graph, hidden), len(graph.classes)
+    task = Task(
+        inputs.x, graph.adjacency, graph.labels, split.train, split.validation, hidden, run.device, classes
+    )
+    training_labels = np.full_like(graph.labels, -1)
+    training_labels[split.train] = graph.labels[split.train]
+    with ranks.joined():
+        together = f", in {ranks.count()} processes" if ranks.count() > 1 else ""
+        if together and not ranks.all_equal(_checksum(graph, training_labels, run)):
+            raise InputError("found processes with different data or options, expected the same in each")
+        run.say(*inputs.describe(), f"Training {run.recipe.name} on {run.device}{together}.")
+        fitted = run.recipe.fit(task, run.seed, run.log is not None)
+        run.say(*fitted.choices, "Exporting to ONNX, and measuring the exported model.")
+        if exports:
+            export_student(folder, fitted.distilled, graph, inputs)
+        student = folder / STUDENT
+        student.write_bytes(ranks.firsts_bytes(student.read_bytes() if exports else b""))
+
+        frozen, nodes = side_by_side(inputs.structure, fitted.distilled.frozen), len(graph.labels)
+        contents = Contents(graph.ids, graph.x, graph.adjacency, training_labels, frozen, graph.rows)
+        states = run_student(student, contents, ranks.span(nodes), torch.get_num_threads())
+        own, messages = (ranks.gathered(part, nodes) for part in states)
+    return inputs, task, fitted, replace(contents, states=(own, messages))
+
+
+def _checksum(graph: Graph, labels: np.ndarray, run: Run) -> int:
+    checksum = zlib.crc32(repr((run.recipe, run.seed)).encode())
+    x = [graph.x] if isinstance(graph.x, np.ndarray) else [graph.x.data, graph.x.indices]
+    for array in (labels, graph.adjacency.indices, graph.adjacency.data, *x):
+        checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
+    return checksum
 
 
 def _manifest(graph: Graph, split: Split, run: Run, fitted: Fitted) -> Manifest:

@@ -14,13 +14,16 @@ import torch
 from torch import Tensor, distributed, nn
 
 Number = TypeVar("Number", bool, int, float)
-_place, _size = 0, 1
+_place, _size, _parted = 0, 1, False
 
 
 @contextmanager
 def joined() -> Iterator[None]:
-    """Work with the other processes that torchrun started, unless the caller has a group of its own."""
-    global _place, _size
+    """Work with the other processes that torchrun started, unless the caller has a group of its own.
+
+    Only once: the others exit afterwards, so whatever the first trains later it trains alone.
+    """
+    global _place, _size, _parted
     if not launched():
         yield
         return
@@ -31,12 +34,12 @@ def joined() -> Iterator[None]:
     try:
         yield
     finally:
-        _place, _size = 0, 1
+        _place, _size, _parted = 0, 1, True
         distributed.destroy_process_group()
 
 
 def launched() -> bool:
-    return distributed.is_torchelastic_launched() and not distributed.is_initialized()
+    return distributed.is_torchelastic_launched() and not distributed.is_initialized() and not _parted
 
 
 def follows() -> bool:

@@ -50,11 +50,16 @@ class Recipe:
             raise InputError(f"time budget: found {brief(seconds)}, expected a positive number of seconds")
         taught = look_up("teacher", teacher or "sage", TEACHERS)
         if isinstance(chosen, Auto):
-            blended, dlpmmr, hop = _changed(method, settings, chosen.blended, chosen.dlpmmr, chosen.hop)
-            chosen = replace(
-                chosen, blended=blended, dlpmmr=dlpmmr, hop=hop, seconds=seconds or chosen.seconds
-            )
-            return cls(method, chosen.taught_by(taught) if teacher else chosen, taught)
+            students = {"pupil": chosen.pupil, "dlpmmr": chosen.dlpmmr, "hop": chosen.hop}
+            changed = dict(zip(students, _changed(method, settings, *students.values()), strict=True))
+            options = {
+                "teacher": taught if teacher else None,
+                "batches": batches,
+                "seconds": seconds or chosen.seconds,
+            }
+            return cls(method, replace(chosen, **changed, **options), taught)
+        if batches is not None:
+            raise InputError(f"batches: only auto has this choice, so leave it out with {method}")
         (chosen,) = _changed(method, settings, chosen)
         if teacher is not None and not chosen.needs_teacher:
             raise InputError(f"teacher: {method} learns without one, so leave the teacher out")

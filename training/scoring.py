@@ -32,3 +32,10 @@ def selection_score(probabilities: np.ndarray, labels: np.ndarray) -> float:
     errors = np.square(probabilities).sum(1) - 2 * probabilities[np.arange(len(labels)), labels] + 1
     brier = np.average(errors, weights=1 / np.bincount(labels)[labels])
     return (accuracy + f1) / 2 - 0.05 * float(brier)
+
+
+def soft_score(probabilities: np.ndarray, labels: np.ndarray) -> float:
+    """The selection score, steadied by the log loss, which moves smoothly and rewards a good ranking too."""
+    truths = np.maximum(probabilities[np.arange(len(labels)), labels], 1e-3)
+    weights = np.bincount(labels)[labels] ** -0.5
+    return selection_score(probabilities, labels) + 0.5 * float(np.average(np.log(truths), weights=weights))

@@ -94,6 +94,11 @@ def shape_of(matrix: Any) -> tuple[int, int]:
     return matrix.shape
 
 
+def squared_lengths(x: np.ndarray | csr_array) -> np.ndarray:
+    """Of each row."""
+    return np.einsum("ij,ij->i", x, x) if isinstance(x, np.ndarray) else x.power(2).sum(axis=1)
+
+
 def features_of(x: np.ndarray | csr_array, device: torch.device) -> Features:
     """`x` in whichever form multiplies faster: sparse, float32, or bfloat16 if it is wide."""
     dtype = fast_dtype(device) if shape_of(x)[1] >= _WIDE else torch.float32

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..core.errors import InputError
 from .scoring import class_weights
+from .sparse import squared_lengths
 from .view import View
 
 _ROW_LENGTH = 4.0
@@ -56,8 +57,7 @@ class Task:
         place[self.nodes] = np.arange(len(self.nodes))
         self.train, self.validation = place[train], place[validation]
 
-        squares = np.einsum("ij,ij->i", x, x) if isinstance(x, np.ndarray) else x.power(2).sum(axis=1)
-        length = float(np.sqrt(squares[self.visible].mean(dtype=np.float64)))
+        length = float(np.sqrt(squared_lengths(x)[self.visible].mean(dtype=np.float64)))
         self.gain = _ROW_LENGTH / length if rescale and length > 0 else 1.0
 
         def view(nodes: np.ndarray) -> View:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ class View:
         self.x, self.adjacency, self.device = x, adjacency, device
         self.size, self.width = shape_of(x)
         self._derived: dict[Hashable, Any] = {}
+        self._remembered: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
 
     @cached_property
     def features(self) -> Features:
@@ -29,6 +31,11 @@ class View:
     def symmetric(self) -> Sparse:
         """GCN's operator, D^-1/2 (A + I) D^-1/2."""
         return Sparse(normalize_symmetric(self.looped(1)), self.device)
+
+    @cached_property
+    def mean(self) -> Sparse:
+        """The weighted mean over each node's neighbors, D^-1 A."""
+        return Sparse(normalize_rows(self.adjacency), self.device)
 
     def looped(self, loops: float) -> csr_array:
         """A + loops I. A loop weighs as much as its node's average edge, so weights may have any unit."""
@@ -53,6 +60,12 @@ class View:
         if key not in self._derived:
             self._derived[key] = make()
         return self._derived[key]
+
+    def remembered(self, owner: object, make: Callable[[], T]) -> T:
+        """Like `derived`, but forgotten when `owner` is."""
+        if owner not in self._remembered:
+            self._remembered[owner] = make()
+        return self._remembered[owner]
 
 
 def normalize_rows(matrix: csr_array) -> csr_array:

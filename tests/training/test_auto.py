@@ -6,6 +6,7 @@ import torch
 from communities import communities
 
 from onehop.core import Limits
+from onehop.core.errors import InputError
 from onehop.core.updates import check_update
 from onehop.training import train
 from onehop.training.distill import distill
@@ -55,8 +56,29 @@ def test_live_writes_explanations_and_sets_work_with_a_head(trained):
 def test_few_labels_on_a_graph_of_alike_nodes_give_a_blend():
     graph = communities()
     distilled = distill(task_of(graph, 30), Auto())
-    assert (distilled.head, distilled.teacher.settings.name) == (None, "grand")
+    assert distilled.head is None
+    assert {"near", "far", "grand"} <= {member.name for member in distilled.teacher.settings.members}
     assert np.mean(distilled.probabilities(graph.x, graph.adjacency).argmax(1) == graph.labels) > 0.9
+
+
+@pytest.mark.parametrize(("graph", "labels", "head"), [(opposites(), 300, True), (communities(), 30, False)])
+def test_mini_batches_choose_alike_and_never_train_on_the_whole_graph(graph, labels, head):
+    distilled = distill(task_of(graph, labels), Auto(batches=True))
+    assert (distilled.head is not None) == head
+    assert {member.name for member in distilled.teacher.settings.members} <= {"near", "far", "sign"}
+    assert np.mean(distilled.probabilities(graph.x, graph.adjacency).argmax(1) == graph.labels) > 0.9
+
+
+def test_a_large_graph_moves_to_mini_batches_unless_told_not_to(monkeypatch):
+    monkeypatch.setattr("onehop.training.methods.auto._LARGE_NODES", 299)
+    task, line = task_of(communities(), 30), "Training was in mini-batches."
+    assert line in distill(task, Auto(seconds=1e-6)).choices
+    assert line not in distill(task, Auto(seconds=1e-6, batches=False)).choices
+
+
+def test_only_auto_takes_the_choice_of_batches(tmp_path):
+    with pytest.raises(InputError, match="batches: only auto"):
+        train(communities(), models=tmp_path, method="glnn", batches=True)
 
 
 def test_a_spent_budget_still_gives_a_model_and_is_reported():

@@ -9,11 +9,13 @@ from scipy.sparse import csr_array
 from sklearn.metrics import roc_auc_score
 
 from ..methods import METHODS, Method
-from ..methods.auto import Auto
-from ..methods.blended import Blended
+from ..methods.auto import GAMMA, Auto, Pupil
 from ..methods.hop import Hop
 from ..teachers import TEACHERS, TeacherSettings
+from ..teachers.committee import Committee
 from ..teachers.grand import Grand
+from ..teachers.kernel import Far, Near
+from ..teachers.sign import Sign
 from .plan import Cell, Experiment, Panel
 from .quality import Score
 from .subjects import Setup
@@ -44,22 +46,24 @@ def _cells(
 
 
 def few_labels(_: str) -> Iterator[Cell]:
-    grand, blended = Grand(), Blended()
+    def kernels(**changes: Any) -> Committee:
+        return Committee(members=(Near(**changes), Far(**changes)), shares=(0.5, 0.5))
+
+    pupil = Pupil(gamma=GAMMA)
     return _cells(
         Panel("20 labels a class, a fifth of the test nodes hidden", ("accuracy", "unseen", "no_edges")),
         Setup("inductive", "rescaled"),
         {
-            "Teacher grand": (grand, None),
-            "Its blend": (grand, blended),
-            "Not trained through the blend": (grand, replace(blended, through=0, alone=1)),
-            "No input dropout": (grand, replace(blended, input_dropout=0)),
-            "Soft labels not sharpened": (grand, replace(blended, sharpening=1)),
-            "A learned head instead": (grand, Hop()),
-            "DLPMMR instead": (grand, METHODS["dlpmmr"]),
-            "Teacher without consistency": (replace(grand, consistency=0), blended),
-            "Teacher not eased on dense graphs": (replace(grand, eases=False), blended),
-            "Teacher sage": (TEACHERS["sage"], blended),
-            "Teacher apart": (TEACHERS["apart"], blended),
+            "auto": (None, Auto()),
+            "Teacher grand": (Grand(), None),
+            "Teacher sign": (Sign(), None),
+            "Teacher near": (Near(), None),
+            "Teacher far": (Far(), None),
+            "Both kernels": (kernels(), None),
+            "Both, not learning from their own answers": (kernels(rounds=0), None),
+            "Their blend": (kernels(), pupil),
+            "Gamma 0.4": (kernels(), replace(pupil, gamma=0.4)),
+            "No input dropout or mixup": (kernels(), replace(pupil, input_dropout=0, mixup=0)),
         },
     )
 
@@ -71,6 +75,7 @@ def many_labels(_: str) -> Iterator[Cell]:
         Setup("supervised", "rescaled"),
         {
             "auto": (None, Auto()),
+            "auto in mini-batches": (None, Auto(batches=True)),
             "Teacher grand": (Grand(), None),
             "Teacher apart": (apart, None),
             "Its learned head": (apart, hop),

@@ -1,4 +1,4 @@
-"""The default recipe: two teachers, two forms of propagation, and choices made on validation nodes.
+"""The default recipe: a committee of teachers, two forms of propagation, and choices on validation nodes.
 
 Each choice has a favourite, which the other side must beat by a margin in standard errors. With few labels
 the margin is wide, since validation is then mostly noise.
@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from .. import ranks
 from ..gamma import ValidationHop
 from ..homophily import homophily
 from ..loop import Schedule
@@ -19,17 +20,25 @@ from ..scoring import selection_score
 from ..task import Task
 from ..teachers import Teacher, TeacherSettings
 from ..teachers.apart import Apart
-from ..teachers.base import validation_answers
+from ..teachers.committee import Committee
 from ..teachers.grand import Grand
+from ..teachers.kernel import Far, Kernel, Near
+from ..teachers.sign import Sign
 from .base import Distilled, Method
-from .blended import Blended
 from .dlpmmr import Dlpmmr
 from .hop import Hop
+from .student import Student
 
 S = TypeVar("S", bound=Schedule)
 _FEW_LABELS_A_CLASS = 50
+_LARGE_NODES, _LARGE_ENTRIES = 50_000, 4_000_000
+"""Past either, of nodes or of the adjacency's entries, training is in mini-batches."""
+_KERNEL_LABELS = 50_000
+"""Past this the kernels have nothing to add, and their many hops are the dearest part of training."""
 _ALIKE = 0.2
 """How far homophily must be on the way from chance to 1."""
+GAMMA = 0.55
+"""The usual one. Its teachers have smoothed already, so a node keeps the larger say."""
 _SMALLEST_GAMMA = 0.1
 """With labels as messages, 0 would rule out any class that no neighbor has."""
 
@@ -51,30 +60,50 @@ class _Entrant:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Pupil(Student):
+    """The blend's student where labels are few: a fixed schedule, and little but the teacher to go by."""
+
+    learning_rate: float = 0.01
+    weight_decay: float = 1e-4
+    prior: float = 0.0
+    epochs: int = 50
+    keep_last: bool = True
+    averaging: float = 0.8
+    dropout: float = 0.2
+    input_dropout: float = 0.3
+    labels: float = 0.1
+    distillation: float = 1.0
+    mixup: float = 0.3
+
+
+@dataclass(frozen=True, kw_only=True)
 class Auto(Method):
     seconds: float = 1200
     """For all the networks together."""
-    teachers: tuple[TeacherSettings, ...] = (Grand(), Apart())
-    """One, or the favourite and its rival."""
-    blended: Method = field(default_factory=Blended)
+    batches: bool | None = None
+    """Whether every network trains in mini-batches. None: on a large graph, and in several processes."""
+    teacher: TeacherSettings | None = None
+    """In place of the committee."""
+    pupil: Method = field(default_factory=Pupil)
     dlpmmr: Method = field(default_factory=Dlpmmr)
     """The blend's student where labels are many: it is then the more accurate, and the better calibrated."""
-    hop: Method = field(default_factory=Hop)
+    hop: Hop = field(default_factory=Hop)
 
     @property
     def needs_teacher(self) -> bool:
         """It trains its own."""
         return False
 
-    def taught_by(self, teacher: TeacherSettings) -> "Auto":
-        return replace(self, teachers=(teacher,))
-
     def fit(self, task: Task, teacher: Teacher | None, title: str | None = None) -> Distilled:
         run = _Run(task, self.seconds, title is not None)
-        teacher = run.choose_teacher(self.teachers)
-        blend = "a blend", self.blended if run.few_labels else self.dlpmmr
-        head = "a learned head", self.hop
-        smooth = isinstance(teacher.settings, Grand)
+        large = task.fitting.size > _LARGE_NODES or task.fitting.adjacency.nnz > _LARGE_ENTRIES
+        batches = large or ranks.count() > 1 if self.batches is None else self.batches
+        if batches:
+            run.choices.append("Training was in mini-batches.")
+        teacher = run.train_teacher(self.teacher or committee(task, batches))
+        blend = "a blend", self.pupil if run.few_labels else _shortened(self.dlpmmr) if large else self.dlpmmr
+        head = "a learned head", self.hop.in_batches() if batches else self.hop
+        smooth = _smooths(teacher.settings)
         if smooth and run.few_labels:
             run.choices.append("With so few labels, a blend is safer than a learned head.")
             student = run.choose_student(teacher, [blend], 0)
@@ -85,27 +114,54 @@ class Auto(Method):
         return replace(student, teacher=teacher, choices=(*run.choices, *run.shortened()))
 
 
+def committee(task: Task, batches: bool) -> Committee:
+    """With few labels, a teacher that doesn't smooth along edges has to earn its share."""
+    few = _few_labels(task)
+    members: list[TeacherSettings] = [Near(), Far()] if len(task.train) <= _KERNEL_LABELS else []
+    members += [Sign()] if batches else [Grand(), Sign()] if few else [Grand(), Sign(), Apart()]
+    expected = np.array([not few or _smooths(member) for member in members]) + 1e-9
+    return Committee(members=tuple(members), shares=tuple((expected / expected.sum()).tolist()))
+
+
+def _few_labels(task: Task) -> bool:
+    return len(task.train) < _FEW_LABELS_A_CLASS * task.classes
+
+
+def _smooths(teacher: TeacherSettings) -> bool:
+    """Whether it mostly takes a node to be like its neighbors."""
+    if not isinstance(teacher, Committee):
+        return isinstance(teacher, Grand | Kernel)
+    return sum(s for member, s in zip(teacher.members, teacher.shares, strict=True) if _smooths(member)) > 0.5
+
+
+def _shortened(method: Method) -> Method:
+    """On a large graph an epoch has many more steps, and validation far less noise to wait out."""
+    return replace(method, epochs=min(method.epochs, 60), patience=min(method.patience, 8))
+
+
 class _Run:
     def __init__(self, task: Task, seconds: float, progress: bool) -> None:
         self.task, self.progress = task, progress
         self.choices: list[str] = []
-        self.few_labels = len(task.train) < _FEW_LABELS_A_CLASS * task.classes
+        self.few_labels = _few_labels(task)
         known = np.full(len(task.nodes), -1)
         known[task.train], known[task.validation] = task.train_labels.cpu().numpy(), task.validation_labels
         observed, by_chance = homophily(task.checking.adjacency, known) or (0, 0)
         self.alike = observed - by_chance > _ALIKE * (1 - by_chance)
         self._budget, self._end, self._cut = seconds, time.perf_counter() + seconds, False
-        self._hop = ValidationHop(task)
+        self._hop = ValidationHop(task, usual=GAMMA)
 
-    def choose_teacher(self, kinds: Sequence[TeacherSettings]) -> Teacher:
-        teachers, entrants = [], []
-        for at, kind in enumerate(kinds):
-            timed = self._timed(kind, 1 / (len(kinds) - at + 2))
-            teacher = timed.fit(self.task, f"Teacher {kind.name}" if self.progress else None)
-            self._note_time(timed, teacher.fit.seconds)
-            teachers.append(replace(teacher, settings=replace(teacher.settings, seconds=0)))
-            entrants.append(self._entrant(kind.name, validation_answers(teacher.network, self.task)))
-        return teachers[self._winner("teacher", entrants, 2 if self.few_labels else 0)]
+    def train_teacher(self, settings: TeacherSettings) -> Teacher:
+        timed = self._timed(settings, 0.6)
+        teacher = timed.fit(self.task, f"Teacher {settings.name}" if self.progress else None)
+        self._note_time(timed, teacher.fit.seconds)
+        found = teacher.settings
+        if isinstance(found, Committee) and len(found.members) > 1:
+            shares = (f"{m.name} {share:.0%}" for m, share in zip(found.members, found.shares, strict=True))
+            self.choices.append(f"The teachers' shares, weighed on validation: {', '.join(shares)}.")
+        elif isinstance(found, Committee):
+            self.choices.append(f"The teacher is {found.name}.")
+        return replace(teacher, settings=replace(found, seconds=0))
 
     def choose_student(
         self, teacher: Teacher, kinds: Sequence[tuple[str, Method]], margin: float
@@ -118,7 +174,7 @@ class _Run:
             states = student.states(self.task.checking.x[self._hop.rows] / self.task.gain)
             students.append(self._tune_blend(student, states) if student.head is None else student)
             entrants.append(self._entrant(name, self._answers(students[-1], states)))
-        return students[self._winner("student", entrants, margin)]
+        return students[self._winner(entrants, margin)]
 
     def shortened(self) -> list[str]:
         sentence = f"The time budget of {self._budget:g} s cut training short; more may give a better model."
@@ -138,7 +194,7 @@ class _Run:
         messages = labelled.with_labels(states[1], task.nodes[hop.rows])
         labelled = replace(labelled, gamma=max(hop.choose_gamma(messages), _SMALLEST_GAMMA))
         without, using = (self._entrant("", self._answers(each, states)) for each in (plain, labelled))
-        return labelled if labelled.gamma < 1 and using.lead(without) > (-2 if self.alike else 1) else plain
+        return labelled if labelled.gamma < 1 and using.lead(without) > (-1 if self.alike else 1) else plain
 
     def _answers(self, student: Distilled, states: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         own, messages = states
@@ -153,18 +209,20 @@ class _Run:
             merit = (merit + float(roc_auc_score(labels, answers[:, 1]))) / 2
         return _Entrant(title, answers, merit)
 
-    def _winner(self, role: str, entrants: list[_Entrant], margin: float) -> int:
+    def _winner(self, entrants: list[_Entrant], margin: float) -> int:
         """The first entrant is the favourite."""
         if len(entrants) == 1:
             return 0
         lead = entrants[1].lead(entrants[0])
-        winner = int(lead > margin)
+        winner = ranks.agreed(int(lead > margin))
         verdict = (
             "scored above"
             if winner or lead < 0
             else "is the safer choice here, and did not score clearly below"
         )
-        self.choices.append(f"The {role}: {entrants[winner]} {verdict} {entrants[1 - winner]} on validation.")
+        self.choices.append(
+            f"The student: {entrants[winner]} {verdict} {entrants[1 - winner]} on validation."
+        )
         return winner
 
     def _timed(self, settings: S, share: float) -> S:

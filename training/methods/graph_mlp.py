@@ -11,9 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..batches import shuffled_batches
 from ..layers import Dense, Dropout, Network
 from ..task import Task
-from .student import Student, shuffled_batches
+from .student import Student
 
 
 @dataclass(frozen=True, kw_only=True)

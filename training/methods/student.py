@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from ..adversarial import ADVERSARIAL_WEIGHT, adversarial_shift
+from ..batches import shuffled_batches, steps_for
 from ..contrast import Neighborhoods, contrast_loss
 from ..gamma import ValidationHop
 from ..layers import Dense, Dropout, Mlp, Network
@@ -67,9 +68,7 @@ class Student(Method):
         return self.needs_teacher or self.mixup > 0 or self.contrast > 0
 
     def steps(self, task: Task) -> int:
-        """In an epoch. On a large graph that is part of a pass, or early stopping would come far too late."""
-        nodes = task.fitting.size if self.learns_from_all else len(task.train)
-        return min(-(-nodes // self.batch), max(16, len(task.validation) // 128))
+        return steps_for(task.fitting.size if self.learns_from_all else len(task.train), self.batch, task)
 
     def batches(self, task: Task) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Endless pairs: indices of visible nodes, and places in `task.train`."""
@@ -186,12 +185,6 @@ class Objective(nn.Module):
         shares = beta.sample((others, len(h), 1)).to(h.device)
         target = mix((logits.detach() if settings.detach_mixup else logits).softmax(1), partners, shares)
         return divergence(target, self.network.rest(mix(h, partners, shares))[1]).mean()
-
-
-def shuffled_batches(count: int, size: int) -> Iterator[np.ndarray]:
-    """Endless shuffled passes over range(count), in batches of nearly equal size."""
-    while True:
-        yield from np.array_split(torch.randperm(count).numpy(), -(-count // size))
 
 
 def _predict(network: Network, features: Features) -> np.ndarray:

@@ -11,8 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ..layers import Dense, Dropout
-from ..sparse import Sparse
-from ..view import View, normalize_rows
+from ..view import View
 from .base import TeacherSettings
 
 
@@ -43,9 +42,8 @@ class _Network(nn.Module):
         )
 
     def forward(self, view: View) -> tuple[Tensor, Tensor]:
-        mean = view.derived("mean", lambda: Sparse(normalize_rows(view.adjacency), view.device))
         h = self.dropout(self.first(self.input_dropout(view.features)).relu())
         for norm, block in zip(self.norms, self.blocks, strict=True):
             normed = norm(h)
-            h = h + block(torch.cat([normed, mean @ normed], 1))
+            h = h + block(torch.cat([normed, view.mean @ normed], 1))
         return h, self.last(h)

@@ -112,6 +112,11 @@ class Teacher:
         with torch.no_grad():
             return self.network(self.task.fitting)
 
+    @cached_property
+    def validation_logits(self) -> Tensor:
+        with torch.no_grad():
+            return self.network(self.task.checking)[1][self.task.validation]
+
     def probabilities(self, x: np.ndarray | csr_array, adjacency: csr_array) -> np.ndarray:
         """float32 [N, classes] on any graph whose features are scaled like the task's."""
         with torch.no_grad():
