@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from tiny import make_bundle
 
-from onehop.core import Predictor
+from onehop.core import Predictor, backends
 from onehop.core.cpus import usable_cpus
-from onehop.core.device import choose_device, wheel_conflict
+from onehop.core.device import Device, choose_device, wheel_conflict
 from onehop.core.errors import DeviceError
 from onehop.core.runtime import Network
 
@@ -34,6 +34,31 @@ def test_bound_buffers_give_fresh_and_right_results(tmp_path, device):
     results = [network(features=x)["own"] for x in batches]
     for x, own in zip(batches, results, strict=True):
         assert own == pytest.approx(np.exp(x) / np.exp(x).sum(1, keepdims=True), abs=1e-5)
+
+
+@pytest.mark.parametrize(("always", "expected"), [(False, [64]), (True, [1, 16, 64])])
+def test_auto_sends_the_gpu_the_batches_that_it_wins_and_cuda_all(tmp_path, monkeypatch, always, expected):
+    """The CPU stands in for the GPU, which is said to win from 64 rows."""
+    sent = []
+
+    class StandIn(Network):
+        def __init__(self, path, device, threads=1):
+            super().__init__(path)
+            self.device = device
+
+        def __call__(self, features):
+            sent.extend([len(features)] * (self.device == "cuda"))
+            return super().__call__(features=features)
+
+    monkeypatch.setattr(backends, "Network", StandIn)
+    monkeypatch.setattr(backends, "crossover", lambda cpu, gpu: 64)
+    monkeypatch.setattr("onehop.core.predictor.choose_device", lambda _: Device("cuda", "", always))
+    predictor = Predictor(make_bundle(tmp_path))
+    sent.clear()
+    assert predictor.predict({"features": [0, 0]})["confidence"] == 0.5
+    for rows in (16, 64):
+        assert predictor.score([{"features": [0, 0]}] * rows).probabilities.tolist() == [[0.5, 0.5]] * rows
+    assert sent == expected
 
 
 def test_both_wheels_bring_the_repair(tmp_path, monkeypatch):
