@@ -8,7 +8,7 @@ import typer
 from .options import MODELS, STATE, Models, State
 
 if TYPE_CHECKING:
-    from ..service.state import Action
+    from ..service.selection import Action
 
 Name = Annotated[str, typer.Argument(help="The model's name.")]
 
@@ -62,8 +62,9 @@ def unpin(name: Name, models: Models = MODELS, state: State = STATE) -> None:
 
 
 def _select(models: Path, state: str, name: str, action: "Action", version: int | None = None) -> None:
+    from ..core.repository import find_model
     from ..service.address import locate
-    from ..service.state import find_model, select
+    from ..service.selection import select
     from ..service.store import open_store
 
     selection = select(find_model(models, name), open_store(state, name), action, version)

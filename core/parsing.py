@@ -41,24 +41,27 @@ def load_json(body: bytes) -> Any:
         raise NotJSONError(f"body: expected JSON, but {error}") from None
 
 
-def load_with_arrays(body: bytes) -> tuple[Any, np.ndarray | None]:
-    """What `load_json` gives, except that nodes' flat lists of numeric `features` may be float32 arrays.
+def load_with_arrays(
+    body: bytes, items: str = "nodes", key: str = "features"
+) -> tuple[Any, np.ndarray | None]:
+    """What `load_json` gives, but a flat list of numbers under `key` may be a float32 array.
 
-    If every one of `nodes` has such a list, they are also returned as the rows of one array.
+    That goes for each of `items` or, without those, for the top object. If there are several and all have such
+    a list, these are also returned as the rows of one array.
     """
     if len(body) > _SHORT and body[0] == ord("{"):
-        rest, rows = lift(body)
+        rest, rows = lift(body, b'"%b"' % key.encode())
         if count := len(rows):
             try:
                 document = load_json(rest.tobytes())
             except NotJSONError:
                 return load_json(body), None  # For the place of the fault in the body as it was sent.
-            nodes = document.get("nodes")
-            nodes = nodes if type(nodes) is list else [document]
+            listed = document.get(items)
+            listed = listed if type(listed) is list else [document]
             restored = 0
-            for node in nodes:
-                if type(node) is dict and type(at := node.get("features")) is int:
-                    node["features"], restored = rows[at], restored + 1
+            for item in listed:
+                if type(item) is dict and type(at := item.get(key)) is int:
+                    item[key], restored = rows[at], restored + 1
             if restored == count:
-                return document, rows if count == len(nodes) > 1 else None
+                return document, rows if count == len(listed) > 1 else None
     return load_json(body), None

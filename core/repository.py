@@ -83,3 +83,20 @@ def publish(folder: Path) -> Path:
         published = folder.rename(model / str(max(versions(model), default=0) + 1))
     sync(model)
     return published
+
+
+def pick_name(names: list[str], name: str | None) -> str:
+    if name is None and len(names) == 1:
+        return names[0]
+    if name is None and names:
+        raise InputError(f"model: found nothing, expected one of {brief(names, 200)}")
+    if name is None or name not in names:
+        raise NotFoundError(f"model: found {brief(name)}, expected one of {brief(names, 200)}")
+    return name
+
+
+def find_model(models: Path, name: str | None) -> Path:
+    if name and name == Path(name).name and versions(models / name):
+        return models / name
+    found = find_models(models)
+    return found[pick_name(list(found), name)]

@@ -10,13 +10,12 @@ from typing import Any
 from ..core.device import choose_device, wheel_conflict
 from ..core.errors import BundleError, NotFoundError, UnavailableError
 from ..core.predictor import check_graph_version
-from ..core.repository import EXAMPLE, find_models
+from ..core.repository import EXAMPLE, find_models, pick_name
 from .address import RedisAddress, locate
 from .events import note, warn
 from .live import LiveModel
 from .settings import Settings
 from .slot import Slot
-from .state import pick_name
 from .store import open_store
 from .writer import Writer
 

@@ -20,7 +20,7 @@ from .exchange import json_exchange
 from .gate import BODY
 from .live import LiveModel
 from .openapi import Acknowledgement, VersionChoice, body, content, errors
-from .state import Action, select
+from .selection import Action, select
 from .worker import Worker
 
 _VERSION_CHOICE = TypeAdapter(VersionChoice)

@@ -1,13 +1,17 @@
 """Which version of a model serves. The choice is stored with the log, and every worker follows it."""
 
-from typing import Self
+from pathlib import Path
+from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from ..core.errors import OneHopError
+from ..core.bundle import Bundle, identity
+from ..core.errors import InputError, NotFoundError, OneHopError, UnavailableError, brief
 from ..core.manifest import Manifest
+from ..core.repository import versions
 from .store import Store
 
+Action = Literal["promote", "rollback", "pin", "unpin"]
 CLEAR_FALL = 0.05
 """A validation score this far below the serving version's is more than noise."""
 
@@ -61,3 +65,37 @@ def reason_to_wait(serving: Manifest, new: Manifest) -> str | None:
     if before is not None and after is not None and after < before - CLEAR_FALL:
         return f"its validation score fell from {before:.3f} to {after:.3f}"
     return None
+
+
+def select(model: Path, store: Store, action: Action, version: int | None = None) -> Selection:
+    """Record an operator's choice. Running servers follow it within a second or so."""
+    current, available = Selection.read(store), versions(model)
+    serving = current.version if current.version in available else available[-1]
+    if action == "unpin":
+        new = current.model_copy(update={"pinned": False})
+    else:
+        earlier = [other for other in current.earlier if other in available]
+        if version is None and action == "rollback":
+            candidates = [other for other in earlier if other < serving] or available[
+                : available.index(serving)
+            ]
+            if not candidates:
+                raise InputError(f"version: found none of {model.name} before {serving} to roll back to")
+            version = candidates[-1]
+        elif version is None:
+            version = available[-1] if action == "promote" else serving
+        if version not in available:
+            raise NotFoundError(f"version: found {brief(version)}, expected one of {available}")
+        Bundle(model / str(version)).verify_large()
+        newer = [other for other in available if other > version]
+        passed_over = {other: identity(model / str(other)) for other in newer}
+        if action == "pin":  # Lifting a pin lets newer versions take over, unless they were rolled back.
+            passed_over = current.passed_over
+        new = current.followed_by(version, passed_over, action == "pin")
+    try:
+        recorded = current.replace_with(new, store)
+    except OSError as error:
+        raise UnavailableError(f"the choice could not be recorded: {error}") from error
+    if not recorded:
+        raise UnavailableError("the serving version changed meanwhile; try again")
+    return new

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from ..core.compiled.texts import split_counted
 from ..core.contract import Name, check_count, validate
 from ..core.errors import InputError, brief
-from ..core.parsing import load_json
+from ..core.parsing import load_json, load_with_arrays
 from ..core.strings import Strings
 
 HEADER_LENGTH = "inference-header-content-length"
@@ -54,7 +54,7 @@ def decode(
     ):
         raise InputError(f"{HEADER_LENGTH}: found {brief(header_length)}, expected at most {len(body)}")
     at = len(body) if header_length is None else int(header_length)
-    request: InferenceRequest = validate(_REQUEST, load_json(body[:at]))
+    request: InferenceRequest = validate(_REQUEST, _load(body[:at]))
     tensors: dict[str, Values] = {}
     for tensor in request["inputs"]:
         where, count = f"inputs.{tensor['name'][:60]}", math.prod(tensor["shape"])
@@ -109,8 +109,22 @@ def encode(header: dict[str, Any], outputs: list[tuple[str, Values, bool]]) -> t
     }
 
 
+def _load(text: bytes) -> Any:
+    """The features' `data` may come as a list of one array. Integers and ids must not pass through float32."""
+    document, _ = load_with_arrays(text, "inputs", "data")
+    inputs = document.get("inputs") if isinstance(document, dict) else None
+    for tensor in inputs if isinstance(inputs, list) else ():
+        if isinstance(tensor, dict) and isinstance(tensor.get("data"), np.ndarray):
+            if tensor.get("name") != "features" or tensor.get("datatype") not in ("FP32", "FP64"):
+                return load_json(text)
+            tensor["data"] = [tensor["data"]]
+    return document
+
+
 def _from_json(tensor: InputTensor, where: str) -> Values:
     data = tensor.get("data", [])
+    if data and isinstance(data[0], np.ndarray):
+        return data[0]
     if len(tensor["shape"]) == 2 and data and all(isinstance(row, list) for row in data):
         if any(len(row) != tensor["shape"][1] for row in data):
             raise InputError(f"{where}: found a row of another length, expected {tensor['shape'][1]}")

@@ -8,7 +8,6 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .compiling import BYTES, entry, inner, word
 
-_KEY = np.frombuffer(b'"features"', np.uint8)
 _TENS, _POWERS = 10.0 ** np.arange(81), 10 ** np.arange(9, dtype=np.uint64)
 _LARGEST = float(np.finfo(np.float32).max)
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _MINUS, _PLUS, _POINT, _ZERO, _NINE = b'"\\,:-+.09'
@@ -105,25 +104,23 @@ def _numbers(body: bytes, at: np.uint64, values: np.ndarray, count: np.uint64) -
 
 
 @inner
-def _is_key(body: bytes, start: np.uint64, end: np.uint64) -> bool:
-    same = end - start == len(_KEY)
-    for j in range(len(_KEY) if same else 0):
-        same = same and body[start + np.uint64(j)] == _KEY[j]
+def _is_key(body: bytes, start: np.uint64, end: np.uint64, key: bytes) -> bool:
+    same = end - start == len(key)
+    for j in range(len(key) if same else 0):
+        same = same and body[start + np.uint64(j)] == key[j]
     return same
 
 
-@entry(BYTES)
-def lift(body: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """The body with each node's `features` list replaced by its row number, and the rows as float32.
+@entry(BYTES, BYTES)
+def lift(body: bytes, key: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """The body with lists of numbers replaced by row numbers, and those rows as float32.
 
-    A node is the top object, or an object in one of its lists. There are no rows if any node's features are
-    not a flat list of numbers in float32's range, null or an object, or if the lists differ in length.
+    It takes the lists under `key`, which includes its quotes, in the top object or in an object in one of its
+    lists. It leaves any that is not flat, in float32's range and as long as the first. If something there
+    could be mistaken for a row number, it gives no rows at all.
     """
-    size, rest, values = (
-        np.uint64(len(body)),
-        np.empty(len(body) + 16, np.uint8),
-        np.empty(len(body) // 2, np.float32),
-    )
+    size, rest = np.uint64(len(body)), np.empty(len(body) + 16, np.uint8)
+    values = np.empty(len(body) // 2, np.float32)
     at = kept = count = _FAILED
     rows = width = depth = 0
     last = len(body) - 1
@@ -152,23 +149,23 @@ def lift(body: bytes) -> tuple[np.ndarray, np.ndarray]:
         if byte != _QUOTE or not (depth == 1 or (depth == 3 and in_list)):
             continue
         colon = _skip_space(body, at)
-        if body[colon] != _COLON or not (escaped or _is_key(body, start, at)):
+        if body[colon] != _COLON or not (escaped or _is_key(body, start, at, key)):
             continue
         value = _skip_space(body, colon + _ONE)
         if escaped or body[value] != _OPEN_LIST:  # It must not be taken for a row number.
             fine = not escaped and (body[value] == _OPEN or body[value] == _NULL)
             continue
-        at, count = _numbers(body, value, values, count)
-        width, places = width or np.int64(count), 1
+        end, filled = _numbers(body, value, values, count)
+        places = 1
         while rows >= 10**places:
             places += 1
-        # The row number and the space after it must take no more room than the list did.
-        fine = at != _FAILED and count == (rows + 1) * width and kept + places + 2 <= at + 8
-        if fine:
+        # The row number and the space after it must take little more room than the list did.
+        if end != _FAILED and (rows == 0 or filled - count == width) and kept + places + 2 <= end + 8:
             rest[kept] = _COLON
             for place in range(places):
                 rest[kept + np.uint64(places - place)] = _ZERO + rows // 10**place % 10
             rest[kept + np.uint64(places + 1)] = 32
+            at, count, width = end, filled, np.int64(filled - count)
             kept, rows = kept + np.uint64(places + 2), rows + 1
     rows = rows if fine else 0
     return rest[:kept], values[: rows * width].reshape(rows, width)

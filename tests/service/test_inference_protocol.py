@@ -115,3 +115,13 @@ def test_a_binary_body_reads_back_or_is_refused(names, cut, junk):
     assert (list(values["id"]), values["features"].tolist()) == (names, X.tolist())
     with pytest.raises(InputError):
         tensors.decode(body[: -cut - 3] + junk, str(length), 10)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_long_json_tensors_keep_their_values(order):
+    arrays = {"features": np.linspace(-1, 1, 200, dtype="f").reshape(100, 2), "id": np.arange(100) + 2**53}
+    body, _ = triton.InferenceServerClient.generate_request_body(inputs(False, **arrays)[::order])
+    _, values = tensors.decode(body, None, 100)
+    assert {name: value.tolist() for name, value in values.items()} == {
+        n: a.tolist() for n, a in arrays.items()
+    }

@@ -17,9 +17,9 @@ from onehop.service.compaction import compact
 from onehop.service.log import LogDownError
 from onehop.service.registry import Registry
 from onehop.service.rounds import Rounds
+from onehop.service.selection import select
 from onehop.service.settings import Settings
 from onehop.service.slot import Slot
-from onehop.service.state import select
 from onehop.service.store import open_store
 
 redis = pytest.importorskip("redis")

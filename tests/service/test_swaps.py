@@ -9,9 +9,10 @@ from tiny import OWN, features, make_bundle
 
 from onehop.core.errors import InputError
 from onehop.core.stamp import Stamp
+from onehop.service.selection import select
 from onehop.service.settings import Settings
 from onehop.service.slot import Slot
-from onehop.service.state import open_current, select
+from onehop.service.state import open_current
 
 WIDER = {name: [*features(*own), 0] for name, own in OWN.items()}
 
