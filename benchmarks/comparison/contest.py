@@ -49,7 +49,7 @@ class _Way:
             run = wrk(url, bodies, connections=connections, seconds=seconds, headers=headers, check=False)
             self._ask(bodies[0])  # It queues behind whatever wrk left unanswered.
         if run.failed or (not run.requests and seconds >= _LONGEST_S):
-            sys.exit(f"{self}: {run.failed} of {run.requests} requests failed in {run.seconds:.1f} s")
+            sys.exit(f"{self}: {run.failed} failures and {run.requests} answers in {run.seconds:.1f} s")
         if run.requests < max(_FEWEST, 2 * connections) and seconds < _LONGEST_S:
             return self.time(connections, 3 * seconds)
         return _Run(**asdict(run), cpu_s=round(_cpu_s(self.server) - before, 2))

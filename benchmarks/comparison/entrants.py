@@ -182,7 +182,7 @@ ENTRANTS: dict[str, Entrant] = {
         _peer(
             _script("mosec", *_MOSEC),
             lambda each: [wire.as_bare_tensor(each) if each.form == "binary" else _json(each)],
-            _batching((32, 1)),
+            _batching((16, 1), (32, 1)),
         ),
         environment="mosec",
         packages=["mosec"],
