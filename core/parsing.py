@@ -46,8 +46,8 @@ def load_with_arrays(
 ) -> tuple[Any, np.ndarray | None]:
     """What `load_json` gives, but a flat list of numbers under `key` may be a float32 array.
 
-    That goes for each of `items` or, without those, for the top object. If there are several and all have such
-    a list, these are also returned as the rows of one array.
+    That goes for each of `items` or, without those, for the top object. If there are several and all have
+    such a list, these are also returned as the rows of one array.
     """
     if len(body) > _SHORT and body[0] == ord("{"):
         rest, rows = lift(body, b'"%b"' % key.encode())

@@ -110,7 +110,7 @@ def encode(header: dict[str, Any], outputs: list[tuple[str, Values, bool]]) -> t
 
 
 def _load(text: bytes) -> Any:
-    """The features' `data` may come as a list of one array. Integers and ids must not pass through float32."""
+    """The features' `data` may come as a list of one array. Integers must not pass through float32."""
     document, _ = load_with_arrays(text, "inputs", "data")
     inputs = document.get("inputs") if isinstance(document, dict) else None
     for tensor in inputs if isinstance(inputs, list) else ():
