@@ -2,7 +2,8 @@
 
     python benchmarks/train_large.py [--nodes N] [--edges N] [--labelled SHARE] [OPTIONS OF onehop train]
 
-The graph is large_graph.py's, by default of a million nodes and 20 million edges. Fails past 15 minutes or 12 GB.
+The graph is large_graph.py's, by default of a million nodes and 20 million edges.
+Fails past 15 minutes or 12 GB.
 """
 
 import argparse

@@ -12,6 +12,9 @@ _WIDE = 200
 """So many columns are usually words, each of them rare: they need small leaves and many splits."""
 _LONG = 100_000
 """Each round learns from a fresh sample of at most this many nodes."""
+_MOST_WORK, _ENOUGH = 1_200_000, 20_000
+"""A round grows a tree for each class. So past this many nodes times classes the trees see only a sample,
+though never one of fewer than `_ENOUGH` nodes."""
 
 
 class Trees:
@@ -22,18 +25,24 @@ class Trees:
         import lightgbm  # After torch, which brings the OpenMP library that slim systems lack.
 
         self.with_neighbors = with_neighbors
-        fitted = self._inputs(x[task.visible], task.fitting.adjacency, task.train)
-        checked = self._inputs(x[task.nodes], task.checking.adjacency, task.validation)
-        labels, weights = task.train_labels.cpu().numpy(), task.class_weights.cpu().numpy()
+        most, rng = max(_MOST_WORK // task.classes, _ENOUGH), np.random.default_rng(seed)
+        taught, judged = (
+            np.sort(rng.permutation(len(nodes))[:size])
+            for nodes, size in ((task.train, most), (task.validation, most // 4))
+        )
+        fitted = self._inputs(x[task.visible], task.fitting.adjacency, task.train[taught])
+        checked = self._inputs(x[task.nodes], task.checking.adjacency, task.validation[judged])
+        labels, truths = task.train_labels.cpu().numpy()[taught], task.validation_labels[judged]
+        weights = task.class_weights.cpu().numpy()
         rows, width = fitted.shape  # pyright: ignore[reportGeneralTypeIssues]
-        wide = width >= _WIDE
+        wide, long = width >= _WIDE, len(task.train) > min(_LONG, most)
         goal = (
             {"objective": "binary"}
             if task.classes == 2
             else {"objective": "multiclass", "num_class": task.classes}
         )
         settings = goal | {
-            "learning_rate": 0.2 if wide or rows > _LONG else 0.1,
+            "learning_rate": 0.2 if wide or long else 0.1,
             "num_leaves": int(np.clip(rows**0.5 / 4, 4, 63)),
             "min_data_in_leaf": 2 if wide else int(np.clip(rows // 300, 2, 20)),
             "bagging_fraction": min(1, _LONG / rows),
@@ -47,12 +56,13 @@ class Trees:
             "seed": seed,
             "verbose": -1,
         }
+        if len(task.train) > most:  # With few nodes to each of many classes, large trees overshoot.
+            leaves = int(np.clip((rows / task.classes) ** 0.5 / 4, 4, 63))
+            settings |= {"num_leaves": leaves, "max_delta_step": 2.0}
         train = lightgbm.Dataset(_readable(fitted), labels, weight=weights[labels], params=settings)
-        validation = train.create_valid(
-            _readable(checked), task.validation_labels, weights[task.validation_labels]
-        )
+        validation = train.create_valid(_readable(checked), truths, weights[truths])
         # A small table is cheap enough to try very small trees as well, which suit few or noisy labels.
-        shapes = [{}] if wide or rows > _LONG else [{}, {"num_leaves": 3}]
+        shapes = [{}] if wide or long else [{}, {"num_leaves": 3}]
         boosters = [
             lightgbm.train(
                 settings | shape,
