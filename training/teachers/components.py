@@ -29,7 +29,8 @@ class Components(nn.Module):
             x = diags_array(_inverse_lengths(x)) @ x
         # Centring would make sparse features dense, so one more direction is found, and the mean goes after.
         found = min(count + 1, view.width, view.size)
-        basis = randomized_svd(x, found, n_iter=3, random_state=int(torch.randint(1 << 31, ())))[2].T
+        seed = int(torch.randint(1 << 31, ()))
+        basis = randomized_svd(x, found, n_iter=3, random_state=seed)[2].T  # pyright: ignore[reportArgumentType]
         projected = x @ basis
         mean = projected.mean(0)
         variances, turn = np.linalg.eigh((projected - mean).T @ (projected - mean) / len(projected))

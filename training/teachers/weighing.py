@@ -28,7 +28,7 @@ def likeliest_shares(logits: Tensor, expected: np.ndarray, task: Task) -> np.nda
     def cost(shares: np.ndarray) -> tuple[float, np.ndarray]:
         value, slope = loss(np.tensordot(shares, values, 1))
         surprise = (shares - expected) / _DOUBT
-        return value + surprise @ surprise / 2, np.tensordot(values, slope) + surprise / _DOUBT
+        return value + float(surprise @ surprise) / 2, np.tensordot(values, slope) + surprise / _DOUBT
 
     return minimize(cost, expected, jac=True, bounds=[(0, None)] * len(expected)).x
 
