@@ -38,6 +38,10 @@ class Adjacency:
             self._merged[row] = self._merge(row)
         return self._merged[row]
 
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._changes)
+
     def changed(self, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`, whether its list is no longer the one in `arrays`."""
         changed = rows >= self._rows

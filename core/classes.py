@@ -1,45 +1,22 @@
 """Rows of probabilities, as answers show them."""
 
-from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import orjson
 
-from .compiled.texts import PADDING, label_columns
+from .compiled.texts import PADDING, write_predictions
 from .strings import Strings
-
-_MANY = 256
-"""From this many probabilities on, a Python object for each costs more than a compiled call."""
 
 
 class Classes:
     def __init__(self, names: list[str]) -> None:
         self.names = names
-        self._keys = Strings.of(
-            f"{',' if at else '{'}{orjson.dumps(name).decode()}:" for at, name in enumerate(names)
-        )
+        self._keys = Strings.of(f"{orjson.dumps(name).decode()}:" for name in names)
 
-    def shown(
-        self, probabilities: np.ndarray, top_k: int | None, as_json: bool
-    ) -> Iterable[tuple[str, float, Any]]:
-        """Each row's label, confidence and probabilities by class. `as_json` allows orjson's fragments."""
+    def shown(self, probabilities: np.ndarray, top_k: int | None) -> list[tuple[str, float, dict[str, Any]]]:
+        """Each row's label, confidence and probabilities by class."""
         names, shown = self.names, []
-        if as_json and not top_k and probabilities.size >= _MANY:
-            table = orjson.dumps(
-                np.ascontiguousarray(probabilities, np.float64), option=orjson.OPT_SERIALIZE_NUMPY
-            )
-            data, offsets = label_columns(
-                table + PADDING, self._keys.data, self._keys.offsets, len(probabilities)
-            )
-            text, winners = data.tobytes(), probabilities.argmax(1)
-            return zip(
-                map(names.__getitem__, winners.tolist()),
-                probabilities[np.arange(len(winners)), winners].tolist(),
-                [orjson.Fragment(text[start:stop]) for start, stop in pairwise(offsets.tolist())],
-                strict=True,
-            )
         for row in probabilities.tolist():
             confidence, pairs = max(row), self.ranked(row)[:top_k] if top_k else zip(names, row, strict=False)
             shown.append((names[row.index(confidence)], confidence, dict(pairs)))
@@ -47,3 +24,15 @@ class Classes:
 
     def ranked(self, row: list[float]) -> list[tuple[str, float]]:
         return sorted(zip(self.names, row, strict=False), key=lambda item: -item[1])
+
+    def written(
+        self, probabilities: np.ndarray, used: np.ndarray, ids: Strings, ending: bytes
+    ) -> tuple[bytes, list[int], list[int]]:
+        """Plain predictions as JSON, each closed by `ending`; where each one ends; and each winning class."""
+        table, keys = orjson.dumps(probabilities, option=orjson.OPT_SERIALIZE_NUMPY) + PADDING, self._keys
+        found = np.empty((2, len(used)), np.int64)
+        text = write_predictions(
+            table, probabilities, used, ids.data, ids.offsets, keys.data, keys.offsets, ending, found
+        )
+        ends, winners = found.tolist()
+        return text.tobytes(), ends, winners

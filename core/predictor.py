@@ -64,6 +64,7 @@ class Predictor:
             self.scorer = Scorer(self.bundle, graph, student, self.device)
         self.gains_from_batching = isinstance(self.scorer, Scorer) and self.scorer.gains_from_batching
         """Whether several requests in one `run` cost less than each in its own."""
+        self.express = self.scorer.express if isinstance(self.scorer, Scorer) else None
         if self.bundle.unverified:
             threading.Thread(target=self._verify, name="onehop-verify", daemon=True).start()
 
@@ -102,6 +103,12 @@ class Predictor:
                 request.error = UnavailableError(str(self.fault))
         else:
             self.scorer(requests)
+
+    def answer_plain(self, bodies: Sequence[bytes], named: bool) -> tuple[list[bytes | None], list[int]]:
+        """`Express.answer`, where it may be used."""
+        if self.express and not self.fault and len(bodies) < self.express.crossover:
+            return self.express.answer(bodies, named)
+        return [None] * len(bodies), []
 
     def answer(self, request: Mapping[str, Any], scores: Scores, as_json: bool = False) -> dict[str, Any]:
         """With `as_json` it may hold parts already written, which only `orjson.dumps` understands."""

@@ -7,8 +7,9 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import orjson
 
-from .adjacency import NO_WEIGHTS, shares_of
+from .adjacency import shares_of
 from .backends import Model
 from .block import Block
 from .bundle import HEAD, Bundle
@@ -18,6 +19,7 @@ from .compiled import kernels
 from .device import Device
 from .errors import InputError, NotFoundError, OneHopError, brief
 from .explanation import Parts, blend_parts, explanation, head_parts
+from .express import Express
 from .graph import CachedGraph
 from .listed import Listed, listed_neighbors
 from .propagation import mix, with_labels
@@ -26,7 +28,6 @@ from .strings import Strings
 from .student import OVERFLOW, Student, non_finite_rows
 
 _NOBODY = np.zeros(0, np.int32)
-_BLEND = np.zeros((0, 6), np.int64), np.zeros(0, np.float32)
 _LOCKED_NODES = 256
 """How many nodes are read from the graph before a write gets its turn."""
 
@@ -40,8 +41,8 @@ class Scorer:
         self._head, ports = None, ("own", "mean", "degree", "probabilities")
         if self._propagation.kind == "head":
             self._head = Model(bundle.path / HEAD, ports, device)
-        self._lone = self._compiled()
-        self.gains_from_batching = self._lone is None or student.model.crossover < math.inf
+        self.express = Express.of(bundle, graph, student.model, self._head)
+        self.gains_from_batching = self.express is None or self.express.crossover < math.inf
 
     def begin(self, request: Mapping[str, Any]) -> Scores:
         gamma = request.get("gamma")
@@ -73,8 +74,14 @@ class Scorer:
             rows = self._graph.find_all(scores.keys if scores.batch else _keys(scores.items))
             return int(self._graph.incoming.degrees(rows).sum())
 
-    def predictions(self, request: Mapping[str, Any], scores: Scores, as_json: bool) -> list[dict[str, Any]]:
-        shown = self._classes.shown(scores.probabilities, request.get("top_k"), as_json)
+    def predictions(self, request: Mapping[str, Any], scores: Scores, as_json: bool) -> Any:
+        """A list of dicts or, if `as_json` allows and nothing but the usual fields is wanted, its JSON."""
+        if as_json and scores.batch and len(scores.items) > 1 and _is_plain(request, scores):
+            rows, used = scores.probabilities.astype(np.float64, copy=False), np.array(scores.neighbors_used)
+            return orjson.Fragment(
+                b"[%b]" % memoryview(self._classes.written(rows, used, scores.keys, b"},")[0])[:-1]
+            )
+        shown = self._classes.shown(scores.probabilities, request.get("top_k"))
         predictions: list[dict[str, Any]] = [
             {"id": name_of(node), "label": a, "confidence": b, "probabilities": c, "neighbors_used": used}
             for node, (a, b, c), used in zip(scores.items, shown, scores.neighbors_used, strict=False)
@@ -92,63 +99,31 @@ class Scorer:
 
     def __call__(self, requests: Sequence[Scores]) -> None:
         """Fill in each request. One that fails does not affect the others."""
-        if self._lone and len(requests) < self._student.model.crossover:
-            requests = [request for request in requests if not self._score_lone(request)]
+        if self.express and len(requests) < self.express.crossover:
+            requests = [request for request in requests if not self._score_lone(request, self.express)]
         if requests:
             self._score_together(requests)
 
-    def _compiled(self) -> tuple[Any, ...] | None:
-        """The student and the head as `answer_node` takes them, if it can."""
-        student, graph = self._student.model.program, self._graph
-        head = self._head.program if self._head else None
-        own, message, classes = graph.own.shape[0], graph.messages.shape[0], len(self._classes.names)
-        fits = (
-            head and [*head.inputs.values(), head.output_width] == [own, message, 1, classes]
-            if self._head
-            else own == message == classes
-        )
-        if not (student and fits and student.outputs["own"] == own):
-            return None
-        programs = student.code, student.memory, *((head.code, head.memory) if head else _BLEND)
-        return programs, own, student.output_width, student.input_width
-
-    def _score_lone(self, request: Scores) -> bool:
+    def _score_lone(self, request: Scores, express: Express) -> bool:
         """A request for one node, in one compiled call. False leaves it, untouched, to `_score_together`."""
         if request.batch or request.explain:
             return False
-        assert self._lone is not None
-        (node,), graph, (programs, own_width, outputs, inputs) = request.items, self._graph, self._lone
-        node_id, gamma = name_of(node), self._gamma if request.gamma is None else request.gamma
-        request.probabilities = np.empty((1, len(self._classes.names)))
+        (node,), graph = request.items, self._graph
+        node_id = name_of(node)
         try:
-            given, unseen = self._vector(node)
-            if given is not None and len(given) != inputs:
-                (given,) = self._student.inputs([node_id], [given])
+            x, request.unseen_categories = self._vector(node)
+            if x is not None and len(x) != express.inputs:
+                (x,) = self._student.inputs([node_id], [x])
             with graph.lock:
                 row = None if node_id is None else graph.find(node_id)
-                if given is None:
-                    given, outputs = self._stored_own(node_id, row), 0
+                own = self._stored_own(node_id, row) if x is None else None
                 senders, _, weights = self._neighborhood(request, 0, node_id, row)
-                used, calibration = len(senders), self._calibration
-                finite = kernels.answer_node(
-                    *programs,
-                    given,
-                    own_width,
-                    outputs,
-                    graph.messages.stored,
-                    graph.messages.added,
-                    senders,
-                    NO_WEIGHTS if weights is None else weights,
-                    gamma,
-                    calibration.temperature(used, gamma, self._gamma) if calibration else 0.0,
-                    request.probabilities,
-                )
+                probabilities = express.score(x, own, senders, weights, request.gamma)
+            if probabilities is None:
+                raise InputError(OVERFLOW)
+            request.probabilities, request.neighbors_used = probabilities, [len(senders)]
         except OneHopError as error:
             request.fail(0, error)
-            return True
-        request.neighbors_used, request.unseen_categories = [used], unseen
-        if not finite:
-            request.fail(0, InputError(OVERFLOW))
         return True
 
     def _score_together(self, requests: Sequence[Scores]) -> None:
@@ -320,6 +295,13 @@ class Scorer:
                 owners[row][0].fail(owners[row][1], InputError(OVERFLOW))
             probabilities[overflowed] = 1
         return probabilities
+
+
+def _is_plain(request: Mapping[str, Any], scores: Scores) -> bool:
+    """An empty id is not plain either, since among the keys it stands for none."""
+    if scores.explain or scores.unknown_neighbors or request.get("top_k") or request.get("coverage"):
+        return False
+    return "" not in [node.get("id") for node in scores.items]
 
 
 def _keys(nodes: Sequence[Mapping[str, Any]]) -> Strings:

@@ -1,11 +1,11 @@
 """Where predictions are scheduled.
 
-A compiled model answers each small request at once. For any other, those that arrive in one turn of the event
-loop share one run, with no timer. Large requests go to a thread, so that small ones aren't stuck behind them.
+Small requests that arrive in one turn of the event loop share their work where that saves any, with no
+timer: a lone request does not wait. Large ones go to a thread, so that small ones are not stuck behind them.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -30,6 +30,7 @@ class Desk:
     def __init__(self, registry: Registry, metrics: Metrics | None, max_queue: int) -> None:
         self._registry, self._metrics, self._max_queue = registry, metrics, max_queue
         self._waiting: dict[Predictor, list[tuple[Request, Scores, Finish]]] = {}
+        self._plain: dict[str | None, list[tuple[bytes, Callable[[bytes | None], None]]]] = {}
         self._queued = self._offloaded = 0
         self._thread = ThreadPoolExecutor(1, "onehop-large")
         self.loop: asyncio.AbstractEventLoop
@@ -58,12 +59,41 @@ class Desk:
         self._queued += 1
         return True
 
+    def enqueue_plain(self, model: str | None, body: bytes, finish: Callable[[bytes | None], None]) -> bool:
+        """For a body that is probably plain, and gives this as its `model`. False if there is no room.
+
+        By the end of this turn of the loop, `finish` gets the answer, or None if it is not plain.
+        """
+        if self._queued >= self._max_queue:
+            return False
+        if not self._queued:
+            self.loop.call_soon(self.flush)
+        self._queued += 1
+        self._plain.setdefault(model, []).append((body, finish))
+        return True
+
     def flush(self) -> None:
-        waiting, self._waiting, self._queued = self._waiting, {}, 0
+        waiting, plain, self._waiting, self._plain, self._queued = self._waiting, self._plain, {}, {}, 0
+        for name, pairs in plain.items():
+            bodies, finishes = zip(*pairs, strict=True)
+            for finish, answer in zip(finishes, self._run_plain(name, bodies), strict=True):
+                finish(answer)
         for predictor, jobs in waiting.items():
             self._run(predictor, [job[1] for job in jobs])
             for request, scores, finish in jobs:
                 finish(predictor, request, scores)
+
+    def _run_plain(self, name: str | None, bodies: Sequence[bytes]) -> Sequence[bytes | None]:
+        try:
+            predictor = self._registry.current(name).predictor
+            answers, winners = predictor.answer_plain(bodies, name is not None)
+        except Exception as error:
+            if not isinstance(error, OneHopError):  # Those are for the general path to report.
+                logger.exception("prediction failed")
+            return [None] * len(bodies)
+        if self._metrics and winners:
+            self._metrics.answered(predictor, winners)
+        return answers
 
     def _run(self, predictor: Predictor, batch: list[Scores]) -> None:
         try:

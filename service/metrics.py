@@ -64,6 +64,18 @@ class Metrics:
         if nodes:
             self._observe("batch_nodes", model, _NODES, nodes)
 
+    def answered(self, predictor: Predictor, winners: list[int]) -> None:
+        """A batch of plain requests, by their winning classes."""
+        cells, counters, model, classes = (
+            self._cells,
+            self._counters,
+            predictor.name,
+            predictor.manifest.classes,
+        )
+        for winner in winners:
+            cells[counters["predictions", model, classes[winner]]] += 1
+        self._observe("batch_nodes", model, _NODES, len(winners))
+
     def report_progress(self) -> None:
         for name, slot in self._registry.slots.items():
             if slot.active:

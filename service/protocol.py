@@ -43,6 +43,9 @@ class Protocol(HttpToolsProtocol):
         self._body: list[bytes] | None = None  # Not None while the shortcut is reading a request.
         self._heads: dict[bytes, tuple[Exchange, int]] = self.app_state["heads"]
         self._taken: bytes | None = None  # The body that the shortcut took from the latest packet.
+        # Whether the last prediction was plain, and the model that it named: the next is probably alike.
+        self._plain, self._model = False, None
+        self._packet = b""  # The request that is being tried as a plain one.
         self._began = self._last_drained = perf_counter()
         self._queued_at: float | None = None  # When the request that awaits its answer began.
         self._receiving = self._upgrading = self._used = False
@@ -60,25 +63,29 @@ class Protocol(HttpToolsProtocol):
             self._watch.cancel()
 
     def data_received(self, data: bytes) -> None:
+        if self._queued_at is not None:
+            self._worker.desk.flush()  # Pipelined answers must keep their order.
+        if self.timeout_keep_alive_task:
+            self._unset_keepalive_if_required()
         head, _, body = data.partition(b"\r\n\r\n")
-        idle = not (
+        idle = len(head) < _REMEMBERED_BYTES and not (
             self._receiving or self._queued_at is not None or self.flow.write_paused or self._app_is_busy()
         )
-        self._unset_keepalive_if_required()
-        known = self._heads.get(head) if idle and len(head) < _REMEMBERED_BYTES else None
+        known = self._heads.get(head) if idle else None
         if known and known[1] == len(body):
             self._began, self._exchange, self._used = perf_counter(), known[0], True
+            plain = self._plain and known[0].route == "/predict"
+            if plain and self._worker.desk.enqueue_plain(self._model, body, self._finish_plain):
+                self._queued_at, self._packet = self._began, data
+                return
             if self._predict(body):
                 return
-        self._head_bytes, self._taken = self._head_bytes + len(data), None
-        while data:
-            data = self._parse(data)
-        if idle and self._taken == body and not self._receiving and len(head) < _REMEMBERED_BYTES:
+        self._taken = None
+        self._feed(data)
+        if idle and self._taken == body and not self._receiving:
             if len(self._heads) >= _REMEMBERED_HEADS:
                 self._heads.clear()
             self._heads[head] = self._exchange, len(body)
-        if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
-            self.send_400_response("The request's headers are too large.")
 
     def on_message_begin(self) -> None:
         self.url, self.headers, self.expect_100_continue = b"", [], False
@@ -134,6 +141,13 @@ class Protocol(HttpToolsProtocol):
             return True
         self._queued_at = None
         return False
+
+    def _feed(self, data: bytes) -> None:
+        self._head_bytes += len(data)
+        while data:
+            data = self._parse(data)
+        if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response("The request's headers are too large.")
 
     def _parser(self) -> Any:
         return self.parser
@@ -198,10 +212,21 @@ class Protocol(HttpToolsProtocol):
 
     def _finish(self, predictor: Predictor, request: Request, scores: Scores) -> None:
         began, self._queued_at = self._queued_at or 0.0, None
+        self._plain, self._model = (
+            bool(predictor.express and predictor.express.suits(request)),
+            request.get("model"),
+        )
         try:
             self._write(200, *self._exchange.encode(predictor, request, scores), began)
         except OneHopError as error:
             self._refuse(error, began)
+
+    def _finish_plain(self, answer: bytes | None) -> None:
+        packet, self._packet, self._queued_at = self._packet, b"", None
+        if answer is not None:
+            self._write(200, answer, JSON, self._began)
+        elif not self.transport.is_closing():
+            self._feed(packet)
 
     def _refuse(self, error: OneHopError, began: float) -> None:
         status, body, headers = error_answer(error, self._exchange.route)

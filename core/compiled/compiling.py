@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import njit, types
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 
 BYTES = types.Bytes(types.uint8, 1, "C", readonly=True)
@@ -27,7 +28,7 @@ def entry(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
 
 def inner(function: Callable[..., Any]) -> Any:
     """Called from compiled code only. It can't make an array, and so need not count references to any."""
-    options = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
     return njit(**options)(function)
 
 
@@ -44,3 +45,4 @@ def _word(_: Any, text: Any, at: Any) -> Any:
 
 
 word: Any = intrinsic(_word)
+trailing_zeros: Any = numbers.trailing_zeros

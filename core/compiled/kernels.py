@@ -14,6 +14,7 @@ from numba import types
 from .compiling import entry, given, inner
 
 COPY, GATHER, PRODUCT, ADD, SUB, MUL, DIV, MAX, MIN, LOG, ASINH, SUM, SOFTMAX = range(13)
+SKIPPED, STORED, FRESH = -1, 0, 1
 
 _CODE, _MEMORY = types.int64[:, ::1], types.float32[::1]
 _VECTOR, _MATRIX = given(types.float32), given(types.float32, 2)
@@ -146,52 +147,83 @@ def stored_means(
 
 
 @entry(
-    *(_CODE, _MEMORY, _CODE, _MEMORY, _VECTOR, types.int64, types.int64, _MATRIX, _MATRIX),
-    *(given(types.int32), _VECTOR, types.float64, types.float64, types.float64[:, ::1]),
+    *(
+        _CODE,
+        _MEMORY,
+        _CODE,
+        _MEMORY,
+        types.int64,
+        given(types.float64),
+        _MATRIX,
+        _MATRIX,
+        given(types.int64),
+    ),
+    *(
+        given(types.int64),
+        given(types.int32),
+        _VECTOR,
+        _MATRIX,
+        _MATRIX,
+        types.int64[::1],
+        types.float64[:, ::1],
+    ),
 )
-def answer_node(
+def answer_nodes(
     code: np.ndarray,
     memory: np.ndarray,
     head: np.ndarray,
     head_memory: np.ndarray,
-    x: np.ndarray,
-    own_width: int,
     outputs: int,
+    settings: np.ndarray,
+    x: np.ndarray,
+    states: np.ndarray,
+    rows: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
     stored: np.ndarray,
     added: np.ndarray,
-    senders: np.ndarray,
-    weights: np.ndarray,
-    gamma: float,
-    temperature: float,
+    status: np.ndarray,
     result: np.ndarray,
-) -> bool:
-    """One node from features to calibrated probabilities, in `result[0]`. False if anything overflowed.
+) -> None:
+    """Each node from its features to calibrated probabilities in `result`.
 
-    `x` is the student's input or, if `outputs` is 0, the node's own state. An empty `head` means a blend.
+    settings: gamma, then the temperatures without neighbors and with them; 0 for none.
+    rows: each node's row of `indptr` and of `states`, or -1. An empty `head` means a blend.
+    status: FRESH to run the student on the node's row of `x`, STORED to take its state, or SKIPPED. It
+        becomes the number of neighbors, or SKIPPED if the row is wanting or anything overflowed.
     """
-    out, width, check = result[0], stored.shape[1], 0.0
-    own, sums = x[:own_width], np.empty(width)
-    if outputs:
-        _copy(memory, x)
-        _execute(code, memory)
-        for value in memory[len(x) : len(x) + outputs]:
-            check += value
-        own = memory[len(x) : len(x) + own_width]
-    if len(head):
-        _copy(head_memory, own)
-        _mean(head_memory[own_width : own_width + width], stored, added, senders, weights, sums)
-        head_memory[own_width + width] = len(senders)
-        _execute(head, head_memory)
-        _copy(out, head_memory[own_width + width + 1 : own_width + width + 1 + len(out)])
-    else:
-        mean, share = np.empty(width, np.float32), np.float32(gamma if len(senders) else 1)
-        _mean(mean, stored, added, senders, weights, sums)
-        for j in range(width):
-            out[j] = share * own[j] + (np.float32(1) - share) * mean[j]
-    total = 0.0
-    for j in range(len(out)):
-        out[j] = out[j] ** (1 / temperature) if temperature else out[j]
-        total += out[j]
-    for j in range(len(out) if temperature else 0):
-        out[j] /= total
-    return math.isfinite(check + total)
+    inputs, own_width, width = x.shape[1], states.shape[1], stored.shape[1]
+    sums, mean = np.empty(width), np.empty(width, np.float32)
+    for at in range(len(rows)):
+        row, out, check = rows[at], result[at], 0.0
+        if status[at] == SKIPPED or row >= len(indptr) - 1 or (row < 0 and status[at] == STORED):
+            status[at] = SKIPPED
+            continue
+        if status[at] == FRESH:
+            _copy(memory, x[at])
+            _execute(code, memory)
+            for value in memory[inputs : inputs + outputs]:
+                check += value
+        else:
+            _copy(memory[inputs:], states[row])
+        own = memory[inputs : inputs + own_width]
+        start, stop = (0, 0) if row < 0 else (indptr[row], indptr[row + 1])
+        _mean(mean, stored, added, indices[start:stop], weights[start:stop], sums)
+        if len(head):
+            _copy(head_memory, own)
+            _copy(head_memory[own_width:], mean)
+            head_memory[own_width + width] = stop - start
+            _execute(head, head_memory)
+            _copy(out, head_memory[own_width + width + 1 : own_width + width + 1 + len(out)])
+        else:
+            share = np.float32(settings[0] if stop > start else 1)
+            for j in range(width):
+                out[j] = share * own[j] + (np.float32(1) - share) * mean[j]
+        total, temperature = 0.0, settings[2 if stop > start else 1]
+        for j in range(len(out)):
+            out[j] = out[j] ** (1 / temperature) if temperature else out[j]
+            total += out[j]
+        for j in range(len(out) if temperature else 0):
+            out[j] /= total
+        status[at] = stop - start if math.isfinite(check + total) else SKIPPED

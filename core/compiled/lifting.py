@@ -1,17 +1,25 @@
-"""Takes the long lists of numbers out of a JSON body, and leaves the rest of it for a JSON parser.
+"""Reading the well-formed parts of JSON requests into arrays. Whatever is in doubt is left to a JSON parser.
 
-A parser spends most of its time on those lists, making objects that are thrown away at once.
+A parser spends most of its time on lists of numbers, making objects that are thrown away at once.
 """
 
-import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from typing import Any
 
-from .compiling import BYTES, entry, inner, word
+import numpy as np
+from numba import types
+
+from .compiling import BYTES, entry, inner, trailing_zeros, word
+from .kernels import FRESH, SKIPPED, STORED
 
 _TENS, _POWERS = 10.0 ** np.arange(81), 10 ** np.arange(9, dtype=np.uint64)
 _LARGEST = float(np.finfo(np.float32).max)
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _MINUS, _PLUS, _POINT, _ZERO, _NINE = b'"\\,:-+.09'
 _OPEN_LIST, _CLOSE_LIST, _OPEN, _CLOSE, _E, _NULL = b"[]{}en"
+_ID, _FEATURES, _MODEL, _SPARSE, _INDICES, _VALUES = (
+    np.frombuffer(key, np.uint8)
+    for key in (b'"id"', b'"features"', b'"model"', b'"sparse_features"', b'"indices"', b'"values"')
+)
+_ID_SEEN, _MODEL_SEEN, _VECTOR_SEEN, _INDICES_SEEN, _VALUES_SEEN = 1, 2, 4, 8, 16
 _ONE = np.uint64(1)
 """Places are unsigned, which spares each read a test for a negative index."""
 _EIGHT, _TEN, _FAILED = np.uint64(8), np.uint64(10), np.uint64(0)
@@ -104,7 +112,7 @@ def _numbers(body: bytes, at: np.uint64, values: np.ndarray, count: np.uint64) -
 
 
 @inner
-def _is_key(body: bytes, start: np.uint64, end: np.uint64, key: bytes) -> bool:
+def _is_key(body: bytes, start: np.uint64, end: np.uint64, key: bytes | np.ndarray) -> bool:
     same = end - start == len(key)
     for j in range(len(key) if same else 0):
         same = same and body[start + np.uint64(j)] == key[j]
@@ -169,3 +177,118 @@ def lift(body: bytes, key: bytes) -> tuple[np.ndarray, np.ndarray]:
             kept, rows = kept + np.uint64(places + 2), rows + 1
     rows = rows if fine else 0
     return rest[:kept], values[: rows * width].reshape(rows, width)
+
+
+@inner
+def _word_end(body: bytes, at: np.uint64) -> np.uint64:
+    """Past the string at `at`, if it is printable ASCII with no escape."""
+    if body[at] != _QUOTE:
+        return _FAILED
+    at += _ONE
+    while 32 <= body[at] < 127 and body[at] != _QUOTE and body[at] != _BACKSLASH:
+        at += _ONE
+    return at + _ONE if body[at] == _QUOTE else _FAILED
+
+
+@inner
+def _scatter(row: np.ndarray, indices: np.ndarray, values: np.ndarray) -> bool:
+    """False if an index is repeated or too high."""
+    for j in range(len(row)):
+        row[j] = 0
+    for index in indices:
+        if index >= len(row) or row[int(index)]:
+            return False
+        row[int(index)] = 1
+    for j in range(len(indices)):
+        row[int(indices[j])] = values[j]
+    return True
+
+
+@inner
+def _read_node(
+    body: bytes, at: np.uint64, model: bytes, row: np.ndarray, room: np.ndarray
+) -> tuple[int, Any, Any, Any]:
+    """One request: its status, where its id starts and ends, and how far it was read."""
+    status, seen, id_start, id_end = STORED, 0, _FAILED, _FAILED
+    count = indices = values = listed = _FAILED
+    at = _skip_space(body, at)
+    fine, depth = body[at] == _OPEN, 1
+    while fine and depth:
+        start = _skip_space(body, at + _ONE)
+        end = _word_end(body, start)
+        colon = _skip_space(body, end)
+        if end == _FAILED or body[colon] != _COLON:
+            return SKIPPED, 0, 0, np.int64(start)
+        at = _skip_space(body, colon + _ONE)
+        if depth == 2:
+            field = _INDICES_SEEN * _is_key(body, start, end, _INDICES) + _VALUES_SEEN * _is_key(
+                body, start, end, _VALUES
+            )
+        else:
+            field = _ID_SEEN * _is_key(body, start, end, _ID) + _MODEL_SEEN * _is_key(
+                body, start, end, _MODEL
+            )
+            field += _VECTOR_SEEN * _is_key(body, start, end, _FEATURES)
+            if _is_key(body, start, end, _SPARSE) and body[at] == _OPEN and not seen & _VECTOR_SEEN:
+                seen, depth = seen | _VECTOR_SEEN, 2
+                continue
+        if not field or seen & field or (field > _MODEL_SEEN and body[at] != _OPEN_LIST):
+            return SKIPPED, 0, 0, np.int64(at)
+        seen, before = seen | field, count
+        if field > _MODEL_SEEN:
+            end, count = _numbers(body, at, room, count)
+        elif field == _ID_SEEN and _ZERO < body[at] <= _NINE:
+            end = id_end = _digits(body, at, np.uint64(0))[0]
+            id_start, fine = at, end - at < 19
+        else:
+            end = _word_end(body, at)
+        if end == _FAILED:
+            return SKIPPED, 0, 0, np.int64(at)
+        if field == _ID_SEEN and body[at] == _QUOTE:
+            id_start, id_end, fine = at + _ONE, end - _ONE, end - at > 2
+        elif field == _MODEL_SEEN:
+            fine = _is_key(body, at, end, model)
+        elif field == _VECTOR_SEEN:
+            status, fine = FRESH, count == len(row)
+            for j in range(len(row) if fine else 0):
+                row[j] = room[j]
+        elif field == _INDICES_SEEN:
+            indices, listed = before, count - before
+            for place in range(at + _ONE, end - _ONE):  # Whole numbers, written as such.
+                fine &= body[place] <= _NINE and body[place] != _POINT and body[place] != _MINUS
+        elif field == _VALUES_SEEN:
+            values = before
+        at = _skip_space(body, end)
+        while depth and body[at] == _CLOSE:
+            if depth == 2:
+                status, fine = FRESH, fine and listed > 0 and count == listed + listed
+                fine = fine and _scatter(
+                    row, room[indices : indices + listed], room[values : values + listed]
+                )
+            depth, at = depth - 1, _skip_space(body, at + _ONE)
+        fine &= body[at] == (_COMMA if depth else 0)
+    fine &= (seen & _MODEL_SEEN > 0) == (len(model) > 0)
+    return status if fine else SKIPPED, np.int64(id_start), np.int64(id_end), np.int64(at)
+
+
+@entry(BYTES, BYTES, types.float32[:, ::1], types.int64[::1], types.uint8[::1], types.int64[::1])
+def read_nodes(
+    bodies: bytes, model: bytes, x: Any, status: Any, ids: np.ndarray, offsets: np.ndarray
+) -> bool:
+    """Requests for one node that hold only an id, a vector, dense or sparse, and the model's name.
+
+    Each of `bodies` ends with a zero byte. `model` is the JSON string that they must give, or empty for none.
+    A request gets a row of `x`, a `status` for `answer_nodes`, and its id in the arrays of a `Strings`.
+    False if a zero byte came anywhere else, since one request could then pass for another.
+    """
+    room = np.empty(len(bodies) // 2 + 1, np.float32)
+    at = kept = offsets[0] = 0
+    for node in range(len(status)):
+        status[node], start, end, at = _read_node(bodies, np.uint64(at), model, x[node], room)
+        for place in range(start, end):
+            ids[kept], kept = bodies[place], kept + 1
+        offsets[node + 1] = kept
+        while bodies[at]:
+            at += 1
+        at += 1
+    return at == len(bodies)

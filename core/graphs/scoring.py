@@ -69,7 +69,7 @@ class GraphScorer:
     def predictions(self, request: Mapping[str, Any], scores: Scores, as_json: bool) -> list[dict[str, Any]]:
         predictions: list[dict[str, Any]]
         if self._classes:
-            shown = self._shown(scores.probabilities, request.get("top_k"), as_json)
+            shown = self._shown(scores.probabilities, request.get("top_k"))
             predictions = [{"label": a, "confidence": b, "probabilities": c} for a, b, c in shown]
         else:
             predictions = [{"value": value} for (value,) in scores.probabilities.tolist()]

@@ -108,7 +108,7 @@ def test_a_node_scores_the_same_alone_as_in_a_batch(tmp_path, head):
     nodes = [{"id": name} for name in ("a", "b", "c", "new", "alone")]
     nodes += [{"id": "a", "features": [3, 0]}, {"features": [0, 1]}]
     nodes += [{"features": [1, 0], "neighbors": ["new", "b", "gone"], "neighbor_weights": [1, 5, 2]}]
-    assert predictor.scorer._lone
+    assert predictor.express
     for node, batched in zip(nodes, predictor.predict({"nodes": nodes})["predictions"], strict=True):
         alone = predictor.predict(node)
         assert alone["probabilities"] == pytest.approx(batched["probabilities"], abs=1e-6)
@@ -132,10 +132,14 @@ def test_many_ids_are_found_as_each_one_is(stored, others):
     assert find_rows(asked.data, asked.offsets, *index.arrays).tolist() == expected
 
 
-@given(st.lists(st.text(max_size=4), min_size=1, max_size=5, unique=True))
-def test_a_batchs_json_is_the_same_written_either_way(names):
-    probabilities = random.random((300, len(names))) ** 20
-    spliced, plain = (
-        orjson.dumps(list(Classes(names).shown(probabilities, None, way))) for way in (True, False)
-    )
-    assert orjson.loads(spliced) == orjson.loads(plain)
+@given(st.lists(st.text(max_size=4), min_size=1, max_size=5, unique=True), st.lists(st.text(), min_size=1))
+def test_written_predictions_are_the_json_of_shown_ones(names, ids):
+    classes, probabilities = Classes(names), random.random((len(ids), len(names))) ** 200
+    used = random.integers(3, size=len(ids)) ** random.integers(20)
+    text, ends, winners = classes.written(probabilities, used, Strings.of(ids), b"}")
+    expected = [
+        {"id": name or None, "label": a, "confidence": b, "probabilities": c, "neighbors_used": n}
+        for name, (a, b, c), n in zip(ids, classes.shown(probabilities, None), used.tolist(), strict=True)
+    ]
+    assert [orjson.loads(text[a:b]) for a, b in zip([0, *ends], ends, strict=False)] == expected
+    assert winners == probabilities.argmax(1).tolist()

@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from http.client import HTTPResponse
 from pathlib import Path
 
 import pytest
@@ -115,6 +116,31 @@ def test_pipelined_answers_keep_their_order(server):
         while b"alone" not in received:
             received += connection.recv(65536)
     assert re.findall(rb'\{"(?:id|detail)":"(\w+)', received) == [b"a", b"b", b"x", b"7", b"alone"]
+
+
+def test_one_connection_may_mix_plain_requests_with_any_others(root, server):
+    """Bodies of one length share their headers, so each is first tried as a plain one."""
+    plain, many = {"id": "a"}, {"nodes": [{"id": "b"}] * 300}
+    requests = [
+        plain,
+        {"id": "c"},
+        {"id": "c", "top_k": 1},
+        plain,
+        many,
+        plain,
+        {"id": "b", "model": "tiny"},
+    ] * 2
+    predictor, counted = Predictor(root / "models/tiny"), 'onehop_predictions_total{class="red"'
+    before, answers = server.metric(counted) or 0, []
+    with server.connect() as connection:
+        for request in [*requests, plain, {"id": "?"}]:
+            connection.sendall(HEAD % 5000 + json.dumps(request).encode().ljust(5000))
+            with HTTPResponse(connection) as response:
+                response.begin()
+                answers.append(json.loads(response.read()))
+    assert answers.pop()["detail"].startswith("id: found '?'")
+    assert answers == [predictor.predict(request) for request in [*requests, plain]]
+    assert server.metric(counted) - before == str(answers).count("'label': 'red'")
 
 
 def test_every_example_in_the_docs_works(server):

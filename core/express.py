@@ -1,0 +1,123 @@
+"""Lone nodes through the compiled kernels, for a model that they can run whole.
+
+The usual request is an id, a vector or both. All of those that arrive together go from bytes to bytes in four
+compiled calls. Anything else, errors included, is left to the general path.
+"""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import orjson
+
+from .adjacency import NO_WEIGHTS
+from .backends import Model
+from .bundle import Bundle
+from .classes import Classes
+from .compiled.kernels import FRESH, SKIPPED, STORED, answer_nodes
+from .compiled.lifting import read_nodes
+from .compiled.program import Program
+from .graph import CachedGraph
+from .strings import Strings
+
+_BLEND = np.zeros((0, 6), np.int64), np.zeros(0, np.float32)
+_FIRST_ROW = np.zeros(1, np.int64)
+_FIELDS = frozenset({"id", "features", "sparse_features", "model"})
+
+
+class Express:
+    def __init__(self, bundle: Bundle, graph: CachedGraph, model: Model, head: Program | None) -> None:
+        student = model.program
+        assert student is not None
+        self.crossover = model.crossover
+        """So many nodes together are better sent to the GPU."""
+        self._graph, self._classes, self._manifest = graph, Classes(bundle.manifest.classes), bundle.manifest
+        self._programs = student.code, student.memory, *((head.code, head.memory) if head else _BLEND)
+        self._outputs, self.inputs = student.output_width, student.input_width
+        self._no_features = np.zeros((1, self.inputs), np.float32)
+        self._usual = self._settings(bundle.manifest.propagation.gamma)
+        self._name = orjson.dumps(bundle.name)
+        self._ending = b',"model":%b,"version":%d}' % (self._name, bundle.version)
+        # Indices are read as float32, and frozen inputs are not in a request.
+        self._reads_bodies = self.inputs == bundle.manifest.features.width < 1 << 24
+
+    @classmethod
+    def of(cls, bundle: Bundle, graph: CachedGraph, student: Model, head: Model | None) -> Self | None:
+        """The kernels trust their arrays' sizes, so those are checked here."""
+        own, message, classes = graph.own.shape[0], graph.messages.shape[0], len(bundle.manifest.classes)
+        if student.program is None or student.outputs["own"] != own:
+            return None
+        if head is None:
+            return cls(bundle, graph, student, None) if own == message == classes else None
+        fits = head.program and [*head.inputs.values(), *head.outputs.values()] == [own, message, 1, classes]
+        return cls(bundle, graph, student, head.program) if fits else None
+
+    def suits(self, request: dict[str, object]) -> bool:
+        """Whether `answer` is likely to take requests like this one."""
+        return (
+            self._reads_bodies and _FIELDS.issuperset(request) and type(request.get("features")) is not dict
+        )
+
+    def answer(self, bodies: Sequence[bytes], named: bool) -> tuple[list[bytes | None], list[int]]:
+        """Each body's answer, or None if it needs the general path; and the answers' winning classes.
+
+        `named` says whether the bodies name the model.
+        """
+        graph, edges, count, text = self._graph, self._graph.incoming, len(bodies), b"\0".join([*bodies, b""])
+        x, status = np.empty((count, self.inputs), np.float32), np.empty(count, np.int64)
+        ids = Strings(np.empty(len(text), np.uint8), np.empty(count + 1, np.int64))
+        result = np.zeros((count, len(self._classes.names)))
+        if not (
+            self._reads_bodies
+            and read_nodes(text, self._name if named else b"", x, status, ids.data, ids.offsets)
+        ):
+            return [None] * count, []
+        with graph.lock:
+            rows = graph.find_all(ids)
+            if graph.unusable or edges.has_changes:
+                status[edges.changed(rows) | bool(graph.unusable)] = SKIPPED
+            arrays = graph.own.stored, rows, *edges.arrays, graph.messages.stored, graph.messages.added
+            answer_nodes(*self._programs, self._outputs, self._usual, x, *arrays, status, result)
+        text, ends, winners = self._classes.written(result, status, ids, self._ending)
+        used = status.tolist()
+        answers = [None if n < 0 else text[a:b] for n, a, b in zip(used, [0, *ends], ends, strict=False)]
+        return answers, [
+            winner for n, winner in zip(used, winners, strict=True) if n >= 0
+        ] if SKIPPED in used else winners
+
+    def score(
+        self,
+        x: np.ndarray | None,
+        own: np.ndarray | None,
+        senders: np.ndarray,
+        weights: np.ndarray | None,
+        gamma: float | None,
+    ) -> np.ndarray | None:
+        """Probabilities [1, classes] from a node's inputs `x` or else its `own` state; None on an overflow.
+
+        The caller holds the graph's lock.
+        """
+        graph, result = self._graph, np.empty((1, len(self._classes.names)))
+        status = np.array([STORED if x is None else FRESH])
+        answer_nodes(
+            *self._programs,
+            self._outputs,
+            self._usual if gamma is None else self._settings(gamma),
+            self._no_features if x is None else x[None],
+            graph.own.stored if own is None else own[None],
+            _FIRST_ROW,
+            np.array([0, len(senders)]),
+            senders,
+            NO_WEIGHTS if weights is None else weights,
+            graph.messages.stored,
+            graph.messages.added,
+            status,
+            result,
+        )
+        return None if status[0] == SKIPPED else result
+
+    def _settings(self, gamma: float) -> np.ndarray:
+        fitted, usual = self._manifest.calibration, self._manifest.propagation.gamma
+        return np.array(
+            [gamma, *(fitted.temperature(used, gamma, usual) if fitted else 0 for used in (0, 1))], float
+        )

@@ -1,0 +1,75 @@
+"""The express path may decline any request, but must answer the others exactly as the general one does."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tiny import make_bundle
+
+from onehop.core import Predictor
+
+PLAIN = [
+    b'{"id":"a"}',
+    b'{ "id" : 7 , "features" : [ 0.5 , -1e-2 ] }\n',
+    b'{"features":[0,0.0],"id":"stranger"}',
+    b'{"sparse_features": {"indices": [1, 0], "values": [2.5, 0]}, "id": "c"}',
+    b'{"id": "b", "sparse_features": {"values": [3], "indices": [1]}}',
+]
+PIECES = [
+    *'019.,-e []{}":\\\0\xe9',
+    '"id":"b",',
+    '"model":"tiny",',
+    '"features":[1,2],',
+    '"top_k":1,',
+    "1e39",
+]
+
+
+@pytest.fixture(scope="module")
+def predictor(tmp_path_factory):
+    edges = [("a", "b", 3.0), ("a", "c", 1.0), ("c", "7", 1.0)]
+    return Predictor(make_bundle(tmp_path_factory.mktemp("models"), edges=edges), "cpu")
+
+
+def declined(predictor, bodies, named=False):
+    answers, winners = predictor.answer_plain(bodies, named)
+    expected = [
+        answer and predictor.predict(json.loads(body)) for body, answer in zip(bodies, answers, strict=True)
+    ]
+    assert [answer and json.loads(answer) for answer in answers] == expected
+    assert [predictor.manifest.classes[at] for at in winners] == [each["label"] for each in expected if each]
+    return [answer is None for answer in answers]
+
+
+def test_plain_requests_are_answered(predictor):
+    assert declined(predictor, PLAIN) == [False] * len(PLAIN)
+
+
+def test_the_model_must_be_named_as_expected(predictor):
+    bodies = [b'{"id":"a"}', b'{"model":"tiny","id":"a"}', b'{"model":"other","id":"a"}']
+    assert declined(predictor, bodies) == [False, True, True]
+    assert declined(predictor, bodies, named=True) == [True, False, True]
+
+
+@st.composite
+def altered(draw):
+    body = draw(st.sampled_from(PLAIN))
+    at, pasted = draw(st.integers(0, len(body))), "".join(draw(st.lists(st.sampled_from(PIECES), max_size=2)))
+    return body[:at] + pasted.encode() + body[at + draw(st.integers(0, 2)) :]
+
+
+@settings(max_examples=1000)
+@given(st.lists(altered(), max_size=3))
+def test_altered_requests_never_change_their_neighbors_answers(predictor, bodies):
+    last = declined(predictor, [*bodies, PLAIN[0]])[-1]
+    assert last == any(b"\0" in body for body in bodies)
+
+
+def test_nodes_whose_lists_were_written_to_are_declined_and_their_messages_used(tmp_path):
+    predictor = Predictor(make_bundle(tmp_path), "cpu")
+    nodes = [{"id": "new", "features": [1, 2]}, {"id": "b", "features": [5, 0]}]
+    update = {"nodes": nodes, "add_edges": [("new", "c", 1.0)], "remove_nodes": ["alone"]}
+    predictor.updater.apply([predictor.updater.prepare(update)])
+    bodies = [b'{"id":"%b"}' % name for name in (b"a", b"b", b"c", b"new", b"alone")]
+    assert declined(predictor, bodies) == [False, False, True, True, True]
