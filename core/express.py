@@ -1,11 +1,12 @@
 """Lone nodes through the compiled kernels, for a model that they can run whole.
 
-The usual request is an id, a vector or both. All of those that arrive together go from bytes to bytes in four
-compiled calls. Anything else, errors included, is left to the general path.
+A plain request is an id, features or both. All those that arrive together go from bytes to bytes in four
+compiled calls, though raw columns are read in Python. Anything else, errors too, is left to the general path.
 """
 
 from collections.abc import Sequence
-from typing import Self
+from itertools import compress
+from typing import NamedTuple, Self
 
 import numpy as np
 import orjson
@@ -17,35 +18,54 @@ from .classes import Classes
 from .compiled.kernels import FRESH, SKIPPED, STORED, answer_nodes
 from .compiled.lifting import read_nodes
 from .compiled.program import Program
+from .contract import Limits, check_request
+from .errors import OneHopError
 from .graph import CachedGraph
+from .parsing import load_json
+from .scores import name_of
 from .strings import Strings
+from .student import Student
 
 _BLEND = np.zeros((0, 6), np.int64), np.zeros(0, np.float32)
 _FIRST_ROW = np.zeros(1, np.int64)
+_ONE_NODE = Limits(batch=1, neighbors=0)
 _FIELDS = frozenset({"id", "features", "sparse_features", "model"})
 
 
+class Answered(NamedTuple):
+    answers: Sequence[bytes | None]
+    """For each body; None if it needs the general path."""
+    winners: list[int]
+    """The winning class of each answer."""
+    unseen_categories: int
+
+    @classmethod
+    def none(cls, bodies: Sequence[bytes]) -> Self:
+        return cls([None] * len(bodies), [], 0)
+
+
 class Express:
-    def __init__(self, bundle: Bundle, graph: CachedGraph, model: Model, head: Program | None) -> None:
-        student = model.program
-        assert student is not None
-        self.crossover = model.crossover
+    def __init__(self, bundle: Bundle, graph: CachedGraph, student: Student, head: Program | None) -> None:
+        program = student.model.program
+        assert program is not None
+        self.crossover = student.model.crossover
         """So many nodes together are better sent to the GPU."""
         self._graph, self._classes, self._manifest = graph, Classes(bundle.manifest.classes), bundle.manifest
-        self._programs = student.code, student.memory, *((head.code, head.memory) if head else _BLEND)
-        self._outputs, self.inputs = student.output_width, student.input_width
+        self._programs = program.code, program.memory, *((head.code, head.memory) if head else _BLEND)
+        self._outputs, self.inputs = program.output_width, program.input_width
         self._no_features = np.zeros((1, self.inputs), np.float32)
         self._usual = self._settings(bundle.manifest.propagation.gamma)
-        self._name = orjson.dumps(bundle.name)
-        self._ending = b',"model":%b,"version":%d}' % (self._name, bundle.version)
+        self._name, self._quoted = bundle.name, orjson.dumps(bundle.name)
+        self._vectorize, self._takes_columns = student.vectorize, bool(bundle.manifest.features.columns)
+        self._ending = b',"model":%b,"version":%d}' % (self._quoted, bundle.version)
         # Indices are read as float32, and frozen inputs are not in a request.
         self._reads_bodies = self.inputs == bundle.manifest.features.width < 1 << 24
 
     @classmethod
-    def of(cls, bundle: Bundle, graph: CachedGraph, student: Model, head: Model | None) -> Self | None:
+    def of(cls, bundle: Bundle, graph: CachedGraph, student: Student, head: Model | None) -> Self | None:
         """The kernels trust their arrays' sizes, so those are checked here."""
         own, message, classes = graph.own.shape[0], graph.messages.shape[0], len(bundle.manifest.classes)
-        if student.program is None or student.outputs["own"] != own:
+        if student.model.program is None or student.model.outputs["own"] != own:
             return None
         if head is None:
             return cls(bundle, graph, student, None) if own == message == classes else None
@@ -54,24 +74,21 @@ class Express:
 
     def suits(self, request: dict[str, object]) -> bool:
         """Whether `answer` is likely to take requests like this one."""
-        return (
-            self._reads_bodies and _FIELDS.issuperset(request) and type(request.get("features")) is not dict
-        )
+        return self._reads_bodies and _FIELDS.issuperset(request)
 
-    def answer(self, bodies: Sequence[bytes], named: bool) -> tuple[list[bytes | None], list[int]]:
-        """Each body's answer, or None if it needs the general path; and the answers' winning classes.
-
-        `named` says whether the bodies name the model.
-        """
+    def answer(self, bodies: Sequence[bytes], named: bool) -> Answered:
+        """`named` says whether the bodies name the model."""
+        if not self._reads_bodies:
+            return Answered.none(bodies)
         graph, edges, count, text = self._graph, self._graph.incoming, len(bodies), b"\0".join([*bodies, b""])
-        x, status = np.empty((count, self.inputs), np.float32), np.empty(count, np.int64)
-        ids = Strings(np.empty(len(text), np.uint8), np.empty(count + 1, np.int64))
+        x, status, unseen = np.empty((count, self.inputs), np.float32), np.empty(count, np.int64), []
+        if self._takes_columns and b'"features"' in bodies[0]:
+            ids, unseen = self._read_columns(bodies, self._name if named else None, x, status)
+        else:
+            ids = Strings(np.empty(len(text), np.uint8), np.empty(count + 1, np.int64))
+            if not read_nodes(text, self._quoted if named else b"", x, status, ids.data, ids.offsets):
+                return Answered.none(bodies)
         result = np.zeros((count, len(self._classes.names)))
-        if not (
-            self._reads_bodies
-            and read_nodes(text, self._name if named else b"", x, status, ids.data, ids.offsets)
-        ):
-            return [None] * count, []
         with graph.lock:
             rows = graph.find_all(ids)
             if graph.unusable or edges.has_changes:
@@ -81,9 +98,27 @@ class Express:
         text, ends, winners = self._classes.written(result, status, ids, self._ending)
         used = status.tolist()
         answers = [None if n < 0 else text[a:b] for n, a, b in zip(used, [0, *ends], ends, strict=False)]
-        return answers, [
-            winner for n, winner in zip(used, winners, strict=True) if n >= 0
-        ] if SKIPPED in used else winners
+        if SKIPPED in used:
+            winners = list(compress(winners, answers))
+        return Answered(answers, winners, sum(compress(unseen, answers)))
+
+    def _read_columns(
+        self, bodies: Sequence[bytes], model: str | None, x: np.ndarray, status: np.ndarray
+    ) -> tuple[Strings, list[int]]:
+        """As `read_nodes`, but with the general parser and encoder. Also each node's unseen categories."""
+        ids, unseen = [""] * len(bodies), [0] * len(bodies)
+        status[:] = SKIPPED
+        for at, body in enumerate(bodies):
+            try:
+                request = check_request(load_json(body), _ONE_NODE)
+                if _FIELDS.issuperset(request) and request.get("model") == model and request.get("id") != "":
+                    vector, unseen[at] = self._vectorize(request)
+                    ids[at], status[at] = name_of(request) or "", STORED if vector is None else FRESH
+                    if vector is not None:
+                        x[at] = vector
+            except OneHopError:
+                continue
+        return Strings.of(ids), unseen
 
     def score(
         self,

@@ -14,6 +14,7 @@ from .contract import Limits, Node, check_request
 from .cpus import usable_cpus
 from .device import Device, choose_device
 from .errors import BundleError, InputError, NotFoundError, UnavailableError, brief
+from .express import Answered
 from .graph import CachedGraph
 from .graphs.contract import check_graph_request
 from .graphs.scoring import GraphScorer
@@ -104,11 +105,11 @@ class Predictor:
         else:
             self.scorer(requests)
 
-    def answer_plain(self, bodies: Sequence[bytes], named: bool) -> tuple[list[bytes | None], list[int]]:
+    def answer_plain(self, bodies: Sequence[bytes], named: bool) -> Answered:
         """`Express.answer`, where it may be used."""
         if self.express and not self.fault and len(bodies) < self.express.crossover:
             return self.express.answer(bodies, named)
-        return [None] * len(bodies), []
+        return Answered.none(bodies)
 
     def answer(self, request: Mapping[str, Any], scores: Scores, as_json: bool = False) -> dict[str, Any]:
         """With `as_json` it may hold parts already written, which only `orjson.dumps` understands."""

@@ -41,7 +41,7 @@ class Scorer:
         self._head, ports = None, ("own", "mean", "degree", "probabilities")
         if self._propagation.kind == "head":
             self._head = Model(bundle.path / HEAD, ports, device)
-        self.express = Express.of(bundle, graph, student.model, self._head)
+        self.express = Express.of(bundle, graph, student, self._head)
         self.gains_from_batching = self.express is None or self.express.crossover < math.inf
 
     def begin(self, request: Mapping[str, Any]) -> Scores:

@@ -86,13 +86,13 @@ class Desk:
     def _run_plain(self, name: str | None, bodies: Sequence[bytes]) -> Sequence[bytes | None]:
         try:
             predictor = self._registry.current(name).predictor
-            answers, winners = predictor.answer_plain(bodies, name is not None)
+            answers, winners, unseen = predictor.answer_plain(bodies, name is not None)
         except Exception as error:
             if not isinstance(error, OneHopError):  # Those are for the general path to report.
                 logger.exception("prediction failed")
             return [None] * len(bodies)
         if self._metrics and winners:
-            self._metrics.answered(predictor, winners)
+            self._metrics.answered(predictor, winners, unseen)
         return answers
 
     def _run(self, predictor: Predictor, batch: list[Scores]) -> None:

@@ -64,7 +64,7 @@ class Metrics:
         if nodes:
             self._observe("batch_nodes", model, _NODES, nodes)
 
-    def answered(self, predictor: Predictor, winners: list[int]) -> None:
+    def answered(self, predictor: Predictor, winners: list[int], unseen_categories: int) -> None:
         """A batch of plain requests, by their winning classes."""
         cells, counters, model, classes = (
             self._cells,
@@ -74,6 +74,8 @@ class Metrics:
         )
         for winner in winners:
             cells[counters["predictions", model, classes[winner]]] += 1
+        if unseen_categories:
+            cells[counters["unseen_categories", model]] += unseen_categories
         self._observe("batch_nodes", model, _NODES, len(winners))
 
     def report_progress(self) -> None:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tiny import make_bundle
 
 from onehop.core import Predictor
+from onehop.core.repository import EXAMPLE, find_models
 
 PLAIN = [
     b'{"id":"a"}',
@@ -33,7 +34,7 @@ def predictor(tmp_path_factory):
 
 
 def declined(predictor, bodies, named=False):
-    answers, winners = predictor.answer_plain(bodies, named)
+    answers, winners, _ = predictor.answer_plain(bodies, named)
     expected = [
         answer and predictor.predict(json.loads(body)) for body, answer in zip(bodies, answers, strict=True)
     ]
@@ -73,3 +74,23 @@ def test_nodes_whose_lists_were_written_to_are_declined_and_their_messages_used(
     predictor.updater.apply([predictor.updater.prepare(update)])
     bodies = [b'{"id":"%b"}' % name for name in (b"a", b"b", b"c", b"new", b"alone")]
     assert declined(predictor, bodies) == [False, False, True, True, True]
+
+
+def test_raw_columns_are_answered_and_their_unseen_categories_counted(tmp_path):
+    predictor = Predictor(find_models(tmp_path)[EXAMPLE], "cpu")
+    node = predictor.graph.node(3)
+    category = next(
+        column.name for column in predictor.manifest.features.columns if column.kind == "category"
+    )
+    requests = [
+        {"id": node.id, "features": node.features},
+        {"features": {category: "never seen"}},
+        {"id": node.id},
+        {"features": {category: "never seen"}, "top_k": 1},
+        {"features": {"no such column": 1}},
+        {"id": "", "features": {}},
+        {"features": {}, "model": "other"},
+    ]
+    bodies = [*(json.dumps(request).encode() for request in requests), b"{"]
+    assert declined(predictor, bodies) == [False] * 3 + [True] * 5
+    assert predictor.answer_plain(bodies, False).unseen_categories == 1
