@@ -4,10 +4,12 @@
 
 Both graphs have power-law degrees, ten edges a node, 100 features, 40 classes and text ids. The student is
 trained on the small one, since its answers don't matter here. The bundles are kept for later runs: the large
-one takes 9 GB of disk, and 12 GB of memory to build.
+one takes 9 GB of disk, and 12 GB of memory to build. The first server starts with none of its bundle in the
+system's file cache.
 """
 
 import argparse
+import os
 import random
 import shutil
 import time
@@ -78,6 +80,9 @@ def settle(server: Server) -> float:
 def measure(nodes: int) -> dict[str, float]:
     models, bodies = repository(nodes), requests(nodes)
     first, figures = bodies["id and features"], {}
+    for path in (models / "large/1").iterdir():
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     with serve(onehop_serve(models), probe=first[0]) as server:
         began, url = time.perf_counter(), server.url + "/predict"
         figures["First answer, s"] = server.first_answer_s

@@ -45,7 +45,8 @@ class Bundle:
                 _verify(path, name, record.sha256)
 
     def verify_large(self) -> None:
-        for name in self.unverified:
+        # This also brings the files into the system's cache, so those that predictions read go first.
+        for name in sorted(self.unverified, key=lambda name: name.startswith(("features", "rows"))):
             _verify(self.path, name, self.manifest.files[name].sha256)
         self.unverified = []
 
