@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from .. import ranks
+from ..batches import steps_for
 from ..gamma import ValidationHop
 from ..homophily import homophily
 from ..loop import Schedule
@@ -101,8 +102,13 @@ class Auto(Method):
         if batches:
             run.choices.append("Training was in mini-batches.")
         teacher = run.train_teacher(self.teacher or committee(task, batches))
-        blend = "a blend", self.pupil if run.few_labels else _shortened(self.dlpmmr) if large else self.dlpmmr
-        head = "a learned head", self.hop.in_batches() if batches else self.hop
+        students = [
+            self.pupil if run.few_labels else self.dlpmmr,
+            self.hop.in_batches() if batches else self.hop,
+        ]
+        if large and batches and not run.few_labels:
+            students = [_shortened(student, task) for student in students]
+        blend, head = zip(("a blend", "a learned head"), students, strict=True)
         smooth = _smooths(teacher.settings)
         if smooth and run.few_labels:
             run.choices.append("With so few labels, a blend is safer than a learned head.")
@@ -134,9 +140,10 @@ def _smooths(teacher: TeacherSettings) -> bool:
     return sum(s for member, s in zip(teacher.members, teacher.shares, strict=True) if _smooths(member)) > 0.5
 
 
-def _shortened(method: Method) -> Method:
+def _shortened(method: Method, task: Task) -> Method:
     """On a large graph an epoch has many more steps, and validation far less noise to wait out."""
-    return replace(method, epochs=min(method.epochs, 60), patience=min(method.patience, 8))
+    epochs = max(30, 2000 // steps_for(task.fitting.size, 512, task))
+    return replace(method, epochs=min(method.epochs, epochs), patience=min(method.patience, 8))
 
 
 class _Run:
