@@ -45,7 +45,11 @@ class Adjacency:
     def changed(self, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`, whether its list is no longer the one in `arrays`."""
         changed = rows >= self._rows
-        return changed | [row in self._changes for row in rows.tolist()] if self._changes else changed
+        return (
+            changed | np.array([row in self._changes for row in rows.tolist()], bool)
+            if self._changes
+            else changed
+        )
 
     def degrees(self, rows: np.ndarray) -> np.ndarray:
         """Of each of `rows`, and 0 for -1."""

@@ -1,5 +1,6 @@
 """What requests may hold, and the words for what they may not."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, NotRequired
 
@@ -105,6 +106,7 @@ class BatchAnswer(TypedDict):
     version: int
 
 
+_OF_GRAPHS = frozenset({"graphs", "edges", "num_nodes", "smiles"})
 _NODE_REQUEST = TypeAdapter(NodeRequest)
 _BATCH_REQUEST = TypeAdapter(BatchRequest)
 
@@ -120,7 +122,8 @@ def validate(adapter: TypeAdapter[Any], value: object, where: str = "") -> Any:
         raise InputError(f"{path}: found an unknown key, expected only those listed at /docs")
     if error["type"] == "missing":
         raise InputError(f"{path}: found nothing, expected a value")
-    expected = error["msg"].replace("Input should be", "expected").replace("valid dictionary", "JSON object")
+    expected = re.sub(r"^\w+ should (be|have)", "expected", error["msg"]).partition(" after validation")[0]
+    expected = expected.replace("valid dictionary", "JSON object")
     raise InputError(f"{path}: found {brief(error['input'])}, {expected}")
 
 
@@ -140,4 +143,9 @@ def check_request(value: Any, limits: Limits) -> dict[str, Any]:
             if isinstance(node, dict) and isinstance(neighbors := node.get("neighbors"), list):
                 listed += len(neighbors)
         check_count("neighbors", listed, limits.neighbors)
-    return validate(_BATCH_REQUEST if batch else _NODE_REQUEST, value)
+    try:
+        return validate(_BATCH_REQUEST if batch else _NODE_REQUEST, value)
+    except InputError as error:
+        if isinstance(value, dict) and not _OF_GRAPHS.isdisjoint(value):
+            raise InputError(f"{error}. Whole graphs go to /predict/graph") from None
+        raise

@@ -26,6 +26,12 @@ T = TypeVar("T")
 Finish = Callable[[Predictor, Request, Scores], None]
 
 
+def failure() -> OneHopError:
+    """Log the exception that is being handled, and return what its request is told."""
+    logger.exception("prediction failed")
+    return OneHopError("the model failed; the server's log has the cause")
+
+
 class Desk:
     def __init__(self, registry: Registry, metrics: Metrics | None, max_queue: int) -> None:
         self._registry, self._metrics, self._max_queue = registry, metrics, max_queue
@@ -42,7 +48,7 @@ class Desk:
 
     def enqueue(self, request: Request, finish: Finish) -> bool:
         """Have `finish` called by the end of this turn of the loop. False if the request needs a thread."""
-        nodes = request.get("size") or len(request.get("nodes", ()))
+        nodes = request.get("size") or len(request.get("nodes") or ())
         if nodes > _SMALL_BATCH or not (model := self._registry.find(request)):
             return False
         predictor = model.predictor
@@ -54,9 +60,7 @@ class Desk:
         else:
             self._run(predictor, [scores])
             finish(predictor, request, scores)
-        if not self._queued:
-            self.loop.call_soon(self.flush)
-        self._queued += 1
+        self._count()
         return True
 
     def enqueue_plain(self, model: str | None, body: bytes, finish: Callable[[bytes | None], None]) -> bool:
@@ -66,9 +70,7 @@ class Desk:
         """
         if self._queued >= self._max_queue:
             return False
-        if not self._queued:
-            self.loop.call_soon(self.flush)
-        self._queued += 1
+        self._count()
         self._plain.setdefault(model, []).append((body, finish))
         return True
 
@@ -83,13 +85,18 @@ class Desk:
             for request, scores, finish in jobs:
                 finish(predictor, request, scores)
 
+    def _count(self) -> None:
+        if not self._queued:
+            self.loop.call_soon(self.flush)
+        self._queued += 1
+
     def _run_plain(self, name: str | None, bodies: Sequence[bytes]) -> Sequence[bytes | None]:
         try:
             predictor = self._registry.current(name).predictor
             answers, winners, unseen = predictor.answer_plain(bodies, name is not None)
         except Exception as error:
             if not isinstance(error, OneHopError):  # Those are for the general path to report.
-                logger.exception("prediction failed")
+                failure()
             return [None] * len(bodies)
         if self._metrics and winners:
             self._metrics.answered(predictor, winners, unseen)
@@ -99,9 +106,9 @@ class Desk:
         try:
             predictor.run(batch)
         except Exception:
-            logger.exception("prediction failed")
+            error = failure()
             for scores in batch:
-                scores.error = OneHopError("the model failed; the server's log has the cause")
+                scores.error = error
         if self._metrics:
             self._metrics.batch(predictor, batch)
 

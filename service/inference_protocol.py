@@ -113,6 +113,7 @@ def exchange(path: Mapping[str, Any], header_length: str | None, limits: Limits)
 
     def decode(data: bytes) -> dict[str, Any]:
         header, values = tensors.decode(data, header_length, max(limits.batch, limits.neighbors))
+        _check_outputs(header)
         nodes = _block(values, limits) or _nodes(values, limits)
         unchecked = [] if isinstance(nodes, Block) else nodes
         request = check_request({**_options(header), **_address(path), "nodes": unchecked}, limits)
@@ -136,6 +137,16 @@ def _options(header: InferenceRequest) -> dict[str, Any]:
     return {key: parameters[key] for key in _OPTIONS if key in parameters}
 
 
+def _check_outputs(header: InferenceRequest) -> None:
+    for output in header.get("outputs", ()):
+        if output["name"] not in _OUTPUTS:
+            raise InputError(
+                f"outputs: found {brief(output['name'])}, expected some of {', '.join(_OUTPUTS)}"
+            )
+        if output.get("parameters", {}).get("classification"):
+            raise InputError("outputs: found the classification extension, expected a request for `label`")
+
+
 def _texts(values: Values) -> list[Any]:
     return values.ravel().tolist() if isinstance(values, np.ndarray) else list(values)
 
@@ -152,7 +163,7 @@ def _block(given: dict[str, Values], limits: Limits) -> Block | None:
 
 
 def _nodes(given: dict[str, Values], limits: Limits) -> list[dict[str, Any]]:
-    for name in given:
+    for name in given or [None]:
         if name not in _INPUTS:
             raise InputError(f"inputs: found {brief(name)}, expected some of {', '.join(_INPUTS)}")
     if "features" in given and "columns" in given:
@@ -218,10 +229,6 @@ def _answer(predictor: Predictor, request: dict[str, Any], scores: Scores) -> An
     outputs = []
     for output in header.get("outputs") or [{"name": name} for name in results]:
         name, parameters = output["name"], output.get("parameters", {})
-        if name not in results:
-            raise InputError(f"outputs: found {brief(name)}, expected some of {', '.join(results)}")
-        if parameters.get("classification"):
-            raise InputError("outputs: found the classification extension, expected a request for `label`")
         outputs.append((name, results[name](), bool(parameters.get("binary_data", binary))))
     described = {"model_name": predictor.name, "model_version": str(predictor.version)}
     return tensors.encode(described | ({"id": header["id"]} if "id" in header else {}), outputs)

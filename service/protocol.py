@@ -19,7 +19,7 @@ from ..core.errors import OneHopError
 from ..core.predictor import Predictor
 from ..core.scores import Scores
 from .answers import error_answer
-from .desk import SMALL_BODY
+from .desk import SMALL_BODY, failure
 from .exchange import JSON, PARSERS, Exchange, Request, json_exchange
 from .inference_protocol import INFER_PATH, exchange
 from .tensors import HEADER_LENGTH
@@ -93,8 +93,8 @@ class Protocol(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._head_bytes = 0
-        if self._queued_at is not None:
-            self._worker.desk.flush()  # Pipelined answers must keep their order.
+        if self._queued_at is not None or self._taken is not None:
+            self._worker.desk.flush()  # Pipelined requests keep their order, and don't fill the queue.
         if self._parser().should_upgrade():
             self._upgrading = True
         elif chosen := self._shortcut():
@@ -135,7 +135,7 @@ class Protocol(HttpToolsProtocol):
             desk.check_room()
             if desk.enqueue(self._exchange.decode(body), self._finish):
                 return True
-        except OneHopError as error:
+        except Exception as error:
             self._queued_at = None
             self._refuse(error, self._began)
             return True
@@ -217,9 +217,10 @@ class Protocol(HttpToolsProtocol):
             request.get("model"),
         )
         try:
-            self._write(200, *self._exchange.encode(predictor, request, scores), began)
-        except OneHopError as error:
-            self._refuse(error, began)
+            answer = self._exchange.encode(predictor, request, scores)
+        except Exception as error:
+            return self._refuse(error, began)
+        self._write(200, *answer, began)
 
     def _finish_plain(self, answer: bytes | None) -> None:
         packet, self._packet, self._queued_at = self._packet, b"", None
@@ -228,8 +229,10 @@ class Protocol(HttpToolsProtocol):
         elif not self.transport.is_closing():
             self._feed(packet)
 
-    def _refuse(self, error: OneHopError, began: float) -> None:
-        status, body, headers = error_answer(error, self._exchange.route)
+    def _refuse(self, error: Exception, began: float) -> None:
+        status, body, headers = error_answer(
+            error if isinstance(error, OneHopError) else failure(), self._exchange.route
+        )
         self._write(status, body, JSON | headers, began)
 
     def _write(self, status: int, body: bytes, headers: dict[str, str], began: float) -> None:

@@ -94,3 +94,9 @@ def test_raw_columns_are_answered_and_their_unseen_categories_counted(tmp_path):
     bodies = [*(json.dumps(request).encode() for request in requests), b"{"]
     assert declined(predictor, bodies) == [False] * 3 + [True] * 5
     assert predictor.answer_plain(bodies, False).unseen_categories == 1
+
+
+def test_an_empty_batch_reads_no_neighbors_after_a_write(tmp_path):
+    predictor = Predictor(make_bundle(tmp_path), "cpu")
+    predictor.updater.apply([predictor.updater.prepare({"add_edges": [("a", "7", 1.0)]})])
+    assert predictor.scorer.neighbors_read(predictor.begin({"nodes": []})) == 0

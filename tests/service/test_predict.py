@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPResponse
 from pathlib import Path
 
@@ -116,6 +117,15 @@ def test_pipelined_answers_keep_their_order(server):
         while b"alone" not in received:
             received += connection.recv(65536)
     assert re.findall(rb'\{"(?:id|detail)":"(\w+)', received) == [b"a", b"b", b"x", b"7", b"alone"]
+
+
+def test_a_long_pipeline_is_not_taken_for_an_overload(server):
+    with server.connect() as connection, ThreadPoolExecutor(1) as sender:
+        sender.submit(connection.sendall, (HEAD % 10 + b'{"id":"a"}') * 5000 + HEAD % 14 + b'{"id":"alone"}')
+        received = b""
+        while b"alone" not in received[-300:]:
+            received += connection.recv(1 << 20)
+    assert received.count(b"HTTP/1.1 200") == 5001
 
 
 def test_one_connection_may_mix_plain_requests_with_any_others(root, server):

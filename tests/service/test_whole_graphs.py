@@ -88,6 +88,8 @@ def test_many_come_back_in_order(server, copies):
     ("body", "status", "start"),
     [
         ({}, 422, "nodes: found none"),
+        ({"nodes": None}, 422, "nodes: found none"),
+        ({**PATH, "edges": [[0, 1, 1]]}, 422, "edges[0]: found [0, 1, 1], expected at most 2 items"),
         ({"nodes": [[1, 0], [1]]}, 422, "nodes[1]: found 1 numbers"),
         ({"num_nodes": 3}, 422, "nodes: found 0 numbers for each node, expected 2"),
         ({**PATH, "num_nodes": 4}, 422, "num_nodes: found 4"),
@@ -114,11 +116,12 @@ def test_routes_for_nodes_refuse_such_a_model(server):
     writer = {"authorization": "Bearer writer"}
     answers = [
         server.predict(model="kind", id="a"),
+        server.predict(model="kind", **PATH),
         server.post("/graph/updates", json={"model": "kind"}, headers=writer),
         server.get("/graph/nodes/a?model=kind"),
         server.get("/v2/models/kind"),
     ]
-    assert [(answer.status_code, "whole graphs" in answer.text) for answer in answers] == [(422, True)] * 4
+    assert [(answer.status_code, "hole graphs" in answer.text) for answer in answers] == [(422, True)] * 5
 
 
 def test_it_is_described_with_examples_that_work(server):
