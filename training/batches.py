@@ -1,13 +1,16 @@
 """Mini-batches of nodes, and samples of their edges. Under torchrun each process gets a share of a batch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
+from torch import Tensor
 
 from . import ranks
 from .task import Task
+
+_CHUNK = 8192
 
 
 def shuffled_batches(count: int, size: int) -> Iterator[np.ndarray]:
@@ -20,6 +23,15 @@ def shuffled_batches(count: int, size: int) -> Iterator[np.ndarray]:
 def steps_for(count: int, size: int, task: Task) -> int:
     """In an epoch. On a large graph that is part of a pass, or early stopping would come far too late."""
     return min(-(-count // size), max(16, len(task.validation) // 128))
+
+
+def in_chunks(answer: Callable[[np.ndarray], tuple[Tensor, Tensor]], count: int) -> tuple[Tensor, Tensor]:
+    """`answer(range(count))`, without holding its inner layers for all the rows at once."""
+    first, second = (part.new_empty(count, part.shape[1]) for part in answer(np.arange(1)))
+    for start in range(0, count, _CHUNK):
+        stop = min(start + _CHUNK, count)
+        first[start:stop], second[start:stop] = answer(np.arange(start, stop))
+    return first, second
 
 
 def sampled_edges(adjacency: csr_array, rows: np.ndarray, most: int) -> csr_array:

@@ -26,9 +26,10 @@ class Sparse:
         self.matrix, self.device = matrix, device
         self._unscaled: tuple[Sparse, Tensor] | None = None
         self.shape = shape_of(matrix)
-        self.offsets = torch.tensor(matrix.indptr, device=device)
-        self.columns = torch.tensor(matrix.indices, dtype=self.offsets.dtype, device=device)
-        self.values = torch.tensor(matrix.data, dtype=torch.float32, device=device)
+        parts = (matrix.indptr, None), (matrix.indices, matrix.indptr.dtype), (matrix.data, np.float32)
+        self.offsets, self.columns, self.values = (
+            torch.as_tensor(np.require(part, dtype, ["C", "W"]), device=device) for part, dtype in parts
+        )
 
     @cached_property
     def transposed(self) -> "Sparse":

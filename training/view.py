@@ -67,6 +67,12 @@ class View:
             self._remembered[owner] = make()
         return self._remembered[owner]
 
+    def forget(self) -> None:
+        """Free what was derived from the edges, which on a large graph is several times the graph."""
+        self._remembered.clear()
+        for name in ("symmetric", "mean"):
+            vars(self).pop(name, None)
+
 
 def normalize_rows(matrix: csr_array) -> csr_array:
     """D^-1 M: each row that isn't empty sums to 1."""

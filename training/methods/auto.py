@@ -168,7 +168,10 @@ class _Run:
             self.choices.append(f"The teachers' shares, weighed on validation: {', '.join(shares)}.")
         elif isinstance(found, Committee):
             self.choices.append(f"The teacher is {found.name}.")
-        return replace(teacher, settings=replace(found, seconds=0))
+        teacher = replace(teacher, settings=replace(found, seconds=0))
+        _ = teacher.lesson  # It is kept, and is all that the students need of what the teacher propagated.
+        self.task.fitting.forget()
+        return teacher
 
     def choose_student(
         self, teacher: Teacher, kinds: Sequence[tuple[str, Method]], margin: float

@@ -112,7 +112,6 @@ class Teacher:
         with torch.no_grad():
             return self.network(self.task.fitting)
 
-    @cached_property
     def validation_logits(self) -> Tensor:
         with torch.no_grad():
             return self.network(self.task.checking)[1][self.task.validation]

@@ -33,17 +33,19 @@ class Committee(TeacherSettings):
         return " + ".join(member.name for member in self.members)
 
     def fit(self, task: Task, title: str | None = None) -> Teacher:
-        started, teachers = time.perf_counter(), []
+        started, teachers, logits = time.perf_counter(), [], []
         for at, member in enumerate(self.members):
             left = max(1e-9, self.seconds - (time.perf_counter() - started)) if self.seconds else 0
             timed = replace(member, seconds=left / (len(self.members) - at))
             teachers.append(timed.fit(task, title and f"Teacher {member.name}"))
-        return self.of(teachers, time.perf_counter() - started)
+            logits.append(teachers[-1].validation_logits())
+            if task.checking is not task.fitting:
+                task.checking.forget()
+        return self._weighed(teachers, torch.stack(logits), time.perf_counter() - started)
 
-    def of(self, teachers: list[Teacher], seconds: float = 0) -> Teacher:
+    def _weighed(self, teachers: list[Teacher], logits: Tensor, seconds: float) -> Teacher:
         """The committee of its members, once they are trained. Those with next to no share are left out."""
         task = teachers[0].task
-        logits = torch.stack([teacher.validation_logits for teacher in teachers])
         scales = logits.new_tensor([likeliest_scale(each, task) for each in logits])
         shares = likeliest_shares(logits * scales[:, None, None], np.array(self.shares), task) + 1e-9
         shares = ranks.firsts(torch.tensor(shares)).numpy()

@@ -11,12 +11,15 @@ graphs, and a few hundred labels tell it well, where they can hardly tell two ac
 import time
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 
+from ..batches import in_chunks
 from ..loop import Fit
 from ..scoring import selection_score
+from ..sparse import take
 from ..task import Task
 from ..view import View
 from .base import Teacher, TeacherSettings
@@ -25,7 +28,6 @@ from .weighing import likeliest_scale
 
 _SAMPLE = 20_000
 """It learns from at most so many labels, and from its own answers on so many nodes."""
-_CHUNK = 8192
 _RIDGES = torch.logspace(-2, 1, 31)
 
 
@@ -45,12 +47,12 @@ class Kernel(TeacherSettings):
     @torch.no_grad()
     def fit(self, task: Task, title: str | None = None) -> Teacher:
         started, network = time.perf_counter(), _Network(self, task)
-        z, chosen = network.embed(task.fitting), torch.randperm(len(task.train))[:_SAMPLE].numpy()
+        view, chosen = task.fitting, torch.randperm(len(task.train))[:_SAMPLE].numpy()
         labels = task.train_labels[chosen]
         truths = torch.as_tensor(task.validation_labels, device=task.device)
-        taught = network.lift(z[task.train[chosen]])
-        checked = network.lift(network.embed(task.checking)[task.validation])
-        others = network.lift(z[torch.randperm(len(z))[:_SAMPLE]])
+        taught = network.lift(network.embed(view, task.train[chosen]))
+        checked = network.lift(network.embed(task.checking, task.validation))
+        others = network.lift(network.embed(view, torch.randperm(view.size)[:_SAMPLE].numpy()))
 
         ridge = _likeliest_ridge(torch.cat([taught, checked]), torch.cat([labels, truths]), task.classes)
         known, weighted = one_hot(labels, task.classes).float(), taught.T * task.class_weights[labels]
@@ -62,7 +64,7 @@ class Kernel(TeacherSettings):
             return weights * likeliest_scale(checked @ weights, task)
 
         weights = solve(gram, moments)
-        trust = len(labels) / len(others) * max(0, 1 - 5 * len(task.train) / len(z))
+        trust = len(labels) / len(others) * max(0, 1 - 5 * len(task.train) / view.size)
         gram += trust * others.T @ others
         for _ in range(self.rounds if trust else 0):
             logits = others @ weights
@@ -96,33 +98,36 @@ class _Network(nn.Module):
         super().__init__()
         self.settings, view = settings, task.fitting
         self.components = Components(view, settings.width, True, settings.whitening)
-        self.centre = self._smooth(self.components(view), view).mean(0)
-        self.landmarks = self.embed(view)[torch.randperm(view.size)[: settings.landmarks]]
+        self.centre = self._own_and_smoothed(view)[1].mean(0)
+        self.landmarks = self.embed(view, torch.randperm(view.size)[: settings.landmarks].numpy())
         values, vectors = torch.linalg.eigh(self._similarities(self.landmarks))
         self.whiten = vectors * values.clamp_min(1e-4) ** -0.5
 
-    def embed(self, view: View) -> Tensor:
-        z = self.components(view)
-        parts = normalize(self._smooth(z, view) - self.centre), self.settings.own * normalize(z)
-        return normalize(torch.cat(parts, 1))
+    def embed(self, view: View, rows: np.ndarray) -> Tensor:
+        z, smoothed = (take(part, rows) for part in self._own_and_smoothed(view))
+        return normalize(torch.cat([normalize(smoothed - self.centre), self.settings.own * normalize(z)], 1))
 
     def lift(self, z: Tensor) -> Tensor:
         """Vectors whose products are the kernel."""
         return self._similarities(z) @ self.whiten
 
     def forward(self, view: View) -> tuple[Tensor, Tensor]:
-        z = self.embed(view)
-        return z, torch.cat([self._similarities(part) @ self.weights for part in z.split(_CHUNK)])
+        def answer(rows: np.ndarray) -> tuple[Tensor, Tensor]:
+            z = self.embed(view, rows)
+            return z, self._similarities(z) @ self.weights
 
-    def _smooth(self, z: Tensor, view: View) -> Tensor:
-        def smoothed() -> Tensor:
-            step, total = z, z.clone()
+        return in_chunks(answer, view.size)
+
+    def _own_and_smoothed(self, view: View) -> tuple[Tensor, Tensor]:
+        def propagated() -> tuple[Tensor, Tensor]:
+            step = z = self.components(view)
+            total = z.clone()
             for _ in range(self.settings.hops):
                 step = view.symmetric @ step
                 total += step
-            return normalize(total)
+            return z, normalize(total, out=total)
 
-        return view.remembered(self, smoothed)
+        return view.remembered(self, propagated)
 
     def _similarities(self, z: Tensor) -> Tensor:
         return (z @ self.landmarks.T).sub_(1).mul_(self.settings.steepness).exp_()

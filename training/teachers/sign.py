@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from ..batches import shuffled_batches, steps_for
+from ..batches import in_chunks, shuffled_batches, steps_for
 from ..layers import Dropout, Mlp
 from ..loop import fit
 from ..scoring import soft_score
@@ -23,8 +23,6 @@ from ..task import Task
 from ..view import View
 from .base import Teacher, TeacherSettings
 from .components import Components
-
-_CHUNK = 16_384
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,19 +43,18 @@ class Sign(TeacherSettings):
 
     def fit(self, task: Task, title: str | None = None) -> Teacher:
         network = _Network(self, task)
-        taught = take(network.inputs(task.fitting), task.train)
-        checked = take(network.inputs(task.checking), task.validation)
-        batches, steps = shuffled_batches(len(taught), self.batch), steps_for(len(taught), self.batch, task)
+        checked, labels = network.inputs(task.checking, task.validation), len(task.train)
+        batches, steps = shuffled_batches(labels, self.batch), steps_for(labels, self.batch, task)
 
         def losses() -> Iterator[Tensor]:
             for rows in islice(batches, max(steps, 4)):
-                logits = network.mlp(network.input_dropout(take(taught, rows)))
+                logits = network.mlp(network.input_dropout(network.inputs(task.fitting, task.train[rows])))
                 yield cross_entropy(logits, task.train_labels[rows], task.class_weights)
 
         def score() -> float:
             return soft_score(network.mlp(checked).softmax(1).cpu().numpy(), task.validation_labels)
 
-        return Teacher(self, network, task, fit(network, losses, score, self.given(len(taught)), title))
+        return Teacher(self, network, task, fit(network, losses, score, self.given(labels), title))
 
 
 class _Network(nn.Module):
@@ -69,17 +66,16 @@ class _Network(nn.Module):
         self.input_dropout = Dropout(settings.input_dropout)
         self.to(task.device)
 
-    def inputs(self, view: View) -> Tensor:
-        def propagated() -> Tensor:
+    def inputs(self, view: View, rows: np.ndarray) -> Tensor:
+        @torch.no_grad()
+        def propagated() -> list[Tensor]:
             parts = [self.components(view).mul_(4)]
             for _ in range(self.hops):
                 parts.append(view.mean @ parts[-1])
             degree = parts[0].new_tensor(np.diff(view.adjacency.indptr)[:, None]) + 1
-            return torch.cat([*parts, degree.log() / 2, 1 / degree], 1)
+            return [*parts, torch.cat([degree.log() / 2, 1 / degree], 1)]
 
-        return view.remembered(self, propagated)
+        return torch.cat([take(part, rows) for part in view.remembered(self, propagated)], 1)
 
     def forward(self, view: View) -> tuple[Tensor, Tensor]:
-        parts = [self.mlp.rest(self.mlp.first(part)) for part in self.inputs(view).split(_CHUNK)]
-        embedding, logits = map(torch.cat, zip(*parts, strict=True))
-        return embedding, logits
+        return in_chunks(lambda rows: self.mlp.rest(self.mlp.first(self.inputs(view, rows))), view.size)
