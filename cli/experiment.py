@@ -46,7 +46,12 @@ def experiment(
 ) -> None:
     """Reproduce a published table or figure, on the benchmarks or on your own graph."""
     from ..core.extras import require
+    from ..training.experiments.catalog import SUMMARIES
 
+    if name is None:
+        for key, summary in SUMMARIES.items():
+            say(f"{key:<22}{summary}")
+        return
     require("train")
     from ..training.api import training_device
     from ..training.distill import look_up
@@ -55,10 +60,6 @@ def experiment(
     from ..training.graphs.reading import GraphOptions
     from ..training.tables import TableOptions, read_tables
 
-    if name is None:
-        for key, listed in EXPERIMENTS.items():
-            say(f"{key:<22}{listed.summary}")
-        return
     chosen, used = look_up("experiment", name, EXPERIMENTS), training_device(device)
     if chosen.task != "node-classification":
         refuse("whole graphs", {"nodes": nodes, "edges": edges})

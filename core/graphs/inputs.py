@@ -34,6 +34,7 @@ class GraphSchema(BaseModel, frozen=True):
     """In its place, where degrees run very high: the standardised degree."""
     reads: list[Input] = ["x", "source", "target"]
     max_nodes: int | None = None
+    """The most that a request may hold, for a model whose cost can grow with their square."""
 
     @cached_property
     def encoding(self) -> "_Encoding":
@@ -53,11 +54,6 @@ class _Encoding:
             np.array([value for each in schema.categories for value in each.values], np.float32),
         )
         self.width = len(numbers) + sum(counts) + schema.degrees + (schema.degree is not None)
-
-
-def node_limit(schema: GraphSchema) -> int | None:
-    """The most nodes that a model may be asked about, if its cost can grow with their square."""
-    return schema.max_nodes
 
 
 def model_inputs(graph: WholeGraph, schema: GraphSchema) -> dict[str, np.ndarray]:

@@ -13,7 +13,7 @@ from ..errors import InputError, OneHopError, TooLargeError
 from ..runtime import open_session
 from ..scores import Scores, name_of
 from .contract import build_graph
-from .inputs import model_inputs, node_limit
+from .inputs import model_inputs
 from .whole import WholeGraph
 
 ANSWER = "answer"
@@ -27,7 +27,7 @@ class GraphScorer:
         assert manifest.graphs is not None
         self._schema, self._width, self._classes = manifest.graphs, manifest.features.width, manifest.classes
         self._shown = Classes(manifest.classes).shown
-        self._method, self._most = manifest.method, node_limit(manifest.graphs)
+        self._method, self._most = manifest.method, manifest.graphs.max_nodes
         self._session = open_session(bundle.path / STUDENT, device, 1, shapes_on_cpu=True)
         self._inputs = [port.name for port in self._session.get_inputs()]
         self._levels = sum(port.name.startswith("assignment_") for port in self._session.get_outputs())

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..methods import METHODS
 from ..teachers import TEACHERS
 from . import published
+from .catalog import SUMMARIES
 from .costs import Cost
 from .plan import Cell, Experiment, Panel, sweep
 from .published import CITATION, FIVE
@@ -126,10 +127,10 @@ def cost(dataset: str) -> Iterator[Cell]:
 
 
 EXPERIMENTS = {
-    "main": Experiment("Every method on the same splits of 20 labels a class", main, FIVE, 10),
-    "dlpmmr-ablation": Experiment("DLPMMR with each part removed or changed", ablation),
-    "dlpmmr-teachers": Experiment("DLPMMR and GLNN under SAGE, GCN and GAT teachers", teachers),
-    "dlpmmr-noise": Experiment("Training on features mixed with Gaussian noise", noise),
-    "dlpmmr-sweeps": Experiment("DLPMMR's sensitivity to gamma, alpha, mu and beta", sweeps),
-    "dlpmmr-cost": Experiment("DLPMMR's inference time, size and memory against its teacher's", cost),
+    "main": Experiment(SUMMARIES["main"], main, FIVE, 10),
+    "dlpmmr-ablation": Experiment(SUMMARIES["dlpmmr-ablation"], ablation),
+    "dlpmmr-teachers": Experiment(SUMMARIES["dlpmmr-teachers"], teachers),
+    "dlpmmr-noise": Experiment(SUMMARIES["dlpmmr-noise"], noise),
+    "dlpmmr-sweeps": Experiment(SUMMARIES["dlpmmr-sweeps"], sweeps),
+    "dlpmmr-cost": Experiment(SUMMARIES["dlpmmr-cost"], cost),
 }

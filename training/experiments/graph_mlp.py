@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..teachers.gcn import Gcn
 from . import published
+from .catalog import SUMMARIES
 from .costs import Cost
 from .distillation import COSTS
 from .plan import Cell, Experiment, Panel, sweep
@@ -68,8 +69,8 @@ def cost(dataset: str) -> Iterator[Cell]:
 
 
 EXPERIMENTS = {
-    "graph-mlp": Experiment("Graph-MLP against GCN, on clean and corrupted edges", public, CITATION),
-    "graph-mlp-sweeps": Experiment("Graph-MLP's sensitivity to five settings", sweeps),
-    "graph-mlp-embeddings": Experiment("t-SNE with and without the contrastive loss", embeddings, seeds=1),
-    "graph-mlp-cost": Experiment("Graph-MLP's inference time, size and memory against GCN's", cost),
+    "graph-mlp": Experiment(SUMMARIES["graph-mlp"], public, CITATION),
+    "graph-mlp-sweeps": Experiment(SUMMARIES["graph-mlp-sweeps"], sweeps),
+    "graph-mlp-embeddings": Experiment(SUMMARIES["graph-mlp-embeddings"], embeddings, seeds=1),
+    "graph-mlp-cost": Experiment(SUMMARIES["graph-mlp-cost"], cost),
 }

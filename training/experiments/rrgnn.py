@@ -7,6 +7,7 @@ from ..teachers import TeacherSettings
 from ..teachers.baselines import Appnp, Arma, Gcn2, JkNet
 from ..teachers.gat import Gat
 from . import published
+from .catalog import SUMMARIES
 from .costs import EpochTime
 from .graph_mlp import KIPF_GCN, citation_setup
 from .plan import Cell, Experiment, Panel, sweep
@@ -97,9 +98,9 @@ def epoch_time(dataset: str) -> Iterator[Cell]:
 
 
 EXPERIMENTS = {
-    "rrgnn": Experiment("RRGNN against other GNNs, semi- and fully supervised", comparison, CITATION),
-    "rrgnn-ablation": Experiment("RRGNN built up from a plain GCN", ablation),
-    "rrgnn-sweeps": Experiment("RRGNN's sensitivity to lambda, rho, mu and alpha", sweeps),
-    "rrgnn-depth": Experiment("RRGNN of width 32 at 2 to 128 layers, with and without branches", depth),
-    "rrgnn-time": Experiment("RRGNN's epoch time against GCN's", epoch_time),
+    "rrgnn": Experiment(SUMMARIES["rrgnn"], comparison, CITATION),
+    "rrgnn-ablation": Experiment(SUMMARIES["rrgnn-ablation"], ablation),
+    "rrgnn-sweeps": Experiment(SUMMARIES["rrgnn-sweeps"], sweeps),
+    "rrgnn-depth": Experiment(SUMMARIES["rrgnn-depth"], depth),
+    "rrgnn-time": Experiment(SUMMARIES["rrgnn-time"], epoch_time),
 }

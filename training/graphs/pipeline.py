@@ -118,6 +118,9 @@ def body_of(graph: WholeGraph) -> dict[str, Any]:
 
 
 def _samples(data: Collection, rows: np.ndarray) -> list[dict[str, Any]]:
-    graphs = [data.graphs[row] for row in np.random.default_rng(0).permutation(rows)[:_SAMPLES]]
+    rows = np.random.default_rng(0).permutation(rows)[:_SAMPLES]
+    if data.smiles:
+        return [{"smiles": data.smiles[row]} for row in rows]
+    graphs = [data.graphs[row] for row in rows]
     numbers = np.cumsum([graph.x.size + graph.edges.size // 2 for graph in graphs])
     return [body_of(graph) for graph in graphs[: max(1, int((numbers <= _SAMPLE_NUMBERS).sum()))]]

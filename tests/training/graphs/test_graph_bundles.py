@@ -54,6 +54,7 @@ def test_auto_predicts_values_for_smiles_in_the_labels_units(tmp_path):
     trained = train(graphs=table, models=tmp_path, settings={"epochs": 25})
     predictor, served = trained.predictor(), trained.report.models["served"]["all"]
     assert predictor.predict({"smiles": "OCOCCCCCC"})["value"] == pytest.approx(518.5, abs=7)
+    assert predictor.scorer.samples[0]["smiles"] in table["SMILES"]
     assert served["rmse"] < 0.4 * trained.report.models["mean"]["all"]["rmse"]
     assert (predictor.manifest.task, predictor.manifest.provenance["teacher"]) == ("graph-regression", "gin")
     assert (trained.path / "report.html").read_text().count("<circle") == served["graphs"]

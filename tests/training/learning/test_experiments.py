@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from onehop.cli.main import app
 from onehop.core.errors import InputError
+from onehop.training.experiments.catalog import SUMMARIES
 from onehop.training.experiments.plan import Cell, Experiment, Panel
 from onehop.training.experiments.protocols import distillation_split, supervised_split
 from onehop.training.experiments.published import FIVE
@@ -69,6 +70,10 @@ def test_an_experiment_runs_on_a_users_graph(name):
     for cell in cells.values():
         figures = hurried(cell.measurement)(trial)
         assert all(0 < figures[metric] < np.inf for metric in cell.panel.metrics), cell.row
+
+
+def test_the_list_names_every_experiment():
+    assert {name: experiment.summary for name, experiment in EXPERIMENTS.items()} == SUMMARIES
 
 
 def test_an_interrupted_experiment_measures_only_what_is_missing(tmp_path):

@@ -8,6 +8,7 @@ from ...graphs.methods import METHODS, GraphMethod
 from ...graphs.methods.auto import Auto
 from ...graphs.methods.nib_hgsl import NibHgsl, backbone_of
 from ...graphs.methods.non_iid import Gcn
+from ..catalog import SUMMARIES
 from ..plan import Cell, Experiment, Panel, sweep
 from .measurements import Attacked, BySize, EpochTime, InformationPlane, Quality
 from .subjects import LARGE, MOLECULES, SMALL, Condition, Recipe
@@ -108,26 +109,24 @@ def _classifying(summary: str, cells: Callable[[str], Iterable[Cell]], folds: di
 
 EXPERIMENTS = {
     "graph-classification": _classifying(
-        "Every whole-graph method, by cross-validation",
+        SUMMARIES["graph-classification"],
         classification,
         dict.fromkeys(SMALL, 10) | dict.fromkeys(LARGE, 3),
     ),
     "graph-regression": Experiment(
-        "Every whole-graph method on molecules, split by scaffold",
+        SUMMARIES["graph-regression"],
         regression,
         tuple(MOLECULES),
         3,
         "graph-regression",
     ),
     "nib-hgsl": _classifying(
-        "NIB-HGSL's ablations and backbones", nib_parts, {"mutag": 10, "proteins": 3, "imdb-binary": 3}
+        SUMMARIES["nib-hgsl"], nib_parts, {"mutag": 10, "proteins": 3, "imdb-binary": 3}
     ),
     "nib-hgsl-robustness": _classifying(
-        "NIB-HGSL under flipped edges and attack", nib_robustness, {"mutag": 5, "imdb-binary": 3}
+        SUMMARIES["nib-hgsl-robustness"], nib_robustness, {"mutag": 5, "imdb-binary": 3}
     ),
-    "nib-hgsl-beta": _classifying(
-        "NIB-HGSL's beta, and its information plane", nib_beta, {"mutag": 10, "imdb-binary": 3}
-    ),
-    "nib-hgsl-time": _classifying("NIB-HGSL's epoch time", nib_time, dict.fromkeys(SMALL, 3)),
-    "non-iid": _classifying("Non-IID GNN on small and large graphs", non_iid, {"dd": 3}),
+    "nib-hgsl-beta": _classifying(SUMMARIES["nib-hgsl-beta"], nib_beta, {"mutag": 10, "imdb-binary": 3}),
+    "nib-hgsl-time": _classifying(SUMMARIES["nib-hgsl-time"], nib_time, dict.fromkeys(SMALL, 3)),
+    "non-iid": _classifying(SUMMARIES["non-iid"], non_iid, {"dd": 3}),
 }

@@ -1,0 +1,28 @@
+"""Each experiment in a line. Listing them needs no torch."""
+
+SUMMARIES = {
+    "main": "Every method on the same splits of 20 labels a class",
+    "dlpmmr-ablation": "DLPMMR with each part removed or changed",
+    "dlpmmr-teachers": "DLPMMR and GLNN under SAGE, GCN and GAT teachers",
+    "dlpmmr-noise": "Training on features mixed with Gaussian noise",
+    "dlpmmr-sweeps": "DLPMMR's sensitivity to gamma, alpha, mu and beta",
+    "dlpmmr-cost": "DLPMMR's inference time, size and memory against its teacher's",
+    "graph-mlp": "Graph-MLP against GCN, on clean and corrupted edges",
+    "graph-mlp-sweeps": "Graph-MLP's sensitivity to five settings",
+    "graph-mlp-embeddings": "t-SNE with and without the contrastive loss",
+    "graph-mlp-cost": "Graph-MLP's inference time, size and memory against GCN's",
+    "rrgnn": "RRGNN against other GNNs, semi- and fully supervised",
+    "rrgnn-ablation": "RRGNN built up from a plain GCN",
+    "rrgnn-sweeps": "RRGNN's sensitivity to lambda, rho, mu and alpha",
+    "rrgnn-depth": "RRGNN of width 32 at 2 to 128 layers, with and without branches",
+    "rrgnn-time": "RRGNN's epoch time against GCN's",
+    "auto-few-labels": "The default recipe's parts, with 20 labels a class",
+    "auto-many-labels": "The default recipe's parts, with 60% of the labels",
+    "graph-classification": "Every whole-graph method, by cross-validation",
+    "graph-regression": "Every whole-graph method on molecules, split by scaffold",
+    "nib-hgsl": "NIB-HGSL's ablations and backbones",
+    "nib-hgsl-robustness": "NIB-HGSL under flipped edges and attack",
+    "nib-hgsl-beta": "NIB-HGSL's beta, and its information plane",
+    "nib-hgsl-time": "NIB-HGSL's epoch time",
+    "non-iid": "Non-IID GNN on small and large graphs",
+}
