@@ -162,6 +162,7 @@ class _Run:
         timed = self._timed(settings, 0.6)
         teacher = timed.fit(self.task, f"Teacher {settings.name}" if self.progress else None)
         self._note_time(timed, teacher.fit.seconds)
+        self._cut |= teacher.cut
         found = teacher.settings
         if isinstance(found, Committee) and len(found.members) > 1:
             shares = (f"{m.name} {share:.0%}" for m, share in zip(found.members, found.shares, strict=True))

@@ -105,6 +105,8 @@ class Teacher:
     network: nn.Module
     task: Task
     fit: Fit
+    cut: bool = False
+    """Whether a part of it ran out of its own share of the time."""
 
     @cached_property
     def lesson(self) -> tuple[Tensor, Tensor]:

@@ -33,15 +33,16 @@ class Committee(TeacherSettings):
         return " + ".join(member.name for member in self.members)
 
     def fit(self, task: Task, title: str | None = None) -> Teacher:
-        started, teachers, logits = time.perf_counter(), [], []
+        started, teachers, logits, cut = time.perf_counter(), [], [], False
         for at, member in enumerate(self.members):
             left = max(1e-9, self.seconds - (time.perf_counter() - started)) if self.seconds else 0
             timed = replace(member, seconds=left / (len(self.members) - at))
             teachers.append(timed.fit(task, title and f"Teacher {member.name}"))
+            cut |= 0 < timed.seconds < teachers[-1].fit.seconds
             logits.append(teachers[-1].validation_logits())
             if task.checking is not task.fitting:
                 task.checking.forget()
-        return self._weighed(teachers, torch.stack(logits), time.perf_counter() - started)
+        return replace(self._weighed(teachers, torch.stack(logits), time.perf_counter() - started), cut=cut)
 
     def _weighed(self, teachers: list[Teacher], logits: Tensor, seconds: float) -> Teacher:
         """The committee of its members, once they are trained. Those with next to no share are left out."""

@@ -71,6 +71,11 @@ def test_shares_move_from_the_expected_towards_the_teacher_that_is_right():
     assert good > 0.5 > wrong
 
 
+def test_a_committee_says_when_a_member_ran_out_of_time():
+    task, _ = task_of(GRAPH)
+    assert [train_teacher(task, replace(BOTH, seconds=seconds)).cut for seconds in (1e-6, 0)] == [True, False]
+
+
 def test_a_committee_leaves_out_a_member_with_no_share():
     idle = Committee(members=(Sign(epochs=1, learning_rate=0), Kernel()), shares=(0, 1))
     assert train_teacher(task_of(GRAPH)[0], idle).settings.name == "kernel"
