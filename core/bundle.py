@@ -1,6 +1,7 @@
 """Opening a bundle: its manifest, its checks and its memory-mapped arrays."""
 
 import hashlib
+import mmap
 from pathlib import Path
 from typing import Literal
 
@@ -35,6 +36,8 @@ class Bundle:
         self.version = int(path.name) if path.name.isdecimal() else 0
         self.manifest = read_manifest(path)
         self.unverified: list[str] = []
+        self.untouched: list[np.ndarray] = []
+        """Large arrays that have been mapped for predictions to read, and await `touch`."""
         for name, record in self.manifest.files.items():
             size = _existing(path, name).stat().st_size
             if size != record.size:
@@ -45,8 +48,7 @@ class Bundle:
                 _verify(path, name, record.sha256)
 
     def verify_large(self) -> None:
-        # This also brings the files into the system's cache, so those that predictions read go first.
-        for name in sorted(self.unverified, key=lambda name: name.startswith(("features", "rows"))):
+        for name in self.unverified:
             _verify(self.path, name, self.manifest.files[name].sha256)
         self.unverified = []
 
@@ -55,7 +57,16 @@ class Bundle:
 
     def array(self, name: str, mode: Literal["r", "c"] = "r") -> np.ndarray:
         """Mode "c" is copy-on-write: changes stay in this process, and untouched pages stay shared."""
-        return np.asarray(np.load(self.path / f"{name}.npy", mmap_mode=mode))
+        array = np.asarray(np.load(self.path / f"{name}.npy", mmap_mode=mode))
+        if array.nbytes > _SMALL_FILE and not name.startswith(("features", "rows", "outgoing")):
+            self.untouched.append(array)
+        return array
+
+    def touch(self) -> None:
+        """Read a byte of each page, so that no request waits for one and the system is slower to drop it."""
+        arrays, self.untouched = self.untouched, []
+        for array in arrays:
+            array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].max()
 
     def strings(self, name: str) -> Strings:
         return Strings(self.array(f"{name}.data"), self.array(f"{name}.offsets"))

@@ -4,6 +4,7 @@ A plain request is an id, features or both. All those that arrive together go fr
 compiled calls, though raw columns are read in Python. Anything else, errors too, is left to the general path.
 """
 
+import re
 from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple, Self
@@ -29,6 +30,7 @@ from .student import Student
 _BLEND = np.zeros((0, 6), np.int64), np.zeros(0, np.float32)
 _FIRST_ROW = np.zeros(1, np.int64)
 _ONE_NODE = Limits(batch=1, neighbors=0)
+_COLUMNS = re.compile(rb'"features"\s*:\s*\{')
 _FIELDS = frozenset({"id", "features", "sparse_features", "model"})
 
 
@@ -82,7 +84,7 @@ class Express:
             return Answered.none(bodies)
         graph, edges, count, text = self._graph, self._graph.incoming, len(bodies), b"\0".join([*bodies, b""])
         x, status, unseen = np.empty((count, self.inputs), np.float32), np.empty(count, np.int64), []
-        if self._takes_columns and b'"features"' in bodies[0]:
+        if self._takes_columns and _COLUMNS.search(bodies[0]):
             ids, unseen = self._read_columns(bodies, self._name if named else None, x, status)
         else:
             ids = Strings(np.empty(len(text), np.uint8), np.empty(count + 1, np.int64))

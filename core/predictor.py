@@ -66,7 +66,7 @@ class Predictor:
         self.gains_from_batching = isinstance(self.scorer, Scorer) and self.scorer.gains_from_batching
         """Whether several requests in one `run` cost less than each in its own."""
         self.express = self.scorer.express if isinstance(self.scorer, Scorer) else None
-        if self.bundle.unverified:
+        if self.bundle.unverified or self.bundle.untouched:
             threading.Thread(target=self._verify, name="onehop-verify", daemon=True).start()
 
     @property
@@ -139,6 +139,7 @@ class Predictor:
         check_graph_version(request, self.stamp.graph_version if self.stamp else 0)
 
     def _verify(self) -> None:
+        self.bundle.touch()
         try:
             self.bundle.verify_large()
         except BundleError as error:
