@@ -72,7 +72,9 @@ def onehop(site, tmp_path):
 def test_the_wheel_holds_every_file_of_the_packages(site):
     def files(root):
         paths = (path for package in PACKAGES for path in (root / package).rglob("[!.]*"))
-        return {path.relative_to(root) for path in paths if path.is_file() and path.suffix != ".pyc"}
+        return {
+            path.relative_to(root) for path in paths if path.is_file() and "__pycache__" not in path.parts
+        }
 
     assert files(site / "onehop") == files(ROOT)
 
@@ -81,7 +83,7 @@ def test_without_torch_an_empty_folder_serves_the_example(site, onehop):
     assert not (site / "torch").exists()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-    transport = httpx.HTTPTransport(retries=7)  # of the connection, with pauses that add up to 30 s
+    transport = httpx.HTTPTransport(retries=9)  # of the connection, for up to 2 minutes: the kernels compile
     with (
         onehop("serve", "--port", str(port)) as server,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", transport=transport) as client,

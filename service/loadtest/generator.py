@@ -118,7 +118,7 @@ class _Generator:
         if self._done.done():  # interrupted
             return
         now = perf_counter() - self._origin
-        work = self._sent + self._finished
+        work = self._arrived + self._sent + self._finished
         if work == self._work:
             os.sched_yield()  # a server on this core should not wait behind the polling
         elif 0 <= self._polling_since < self._load.duration_s:
