@@ -86,8 +86,8 @@ def parse() -> argparse.Namespace:
     )
     for name, choices in (("--servers", ENTRANTS), ("--workloads", workloads(CACHE))):
         parser.add_argument(name, nargs="+", choices=list(choices), metavar="NAME", help=", ".join(choices))
-    parser.add_argument("--seconds", type=float, default=0.6, help="of each run of wrk (%(default)s)")
-    parser.add_argument("--rounds", type=int, default=3, help="(%(default)s)")
+    parser.add_argument("--seconds", type=float, default=0.2, help="of each run of wrk (%(default)s)")
+    parser.add_argument("--rounds", type=int, default=7, help="(%(default)s)")
     parser.add_argument("--out", type=Path, default=Path("results/peers"), help="(%(default)s)")
     parser.add_argument("--cache", type=Path, default=CACHE, help="(%(default)s)")
     parser.add_argument("--hardware", help="how the results name this machine")
