@@ -82,13 +82,14 @@ class Express:
         """`named` says whether the bodies name the model."""
         if not self._reads_bodies:
             return Answered.none(bodies)
-        graph, edges, count, text = self._graph, self._graph.incoming, len(bodies), b"\0".join([*bodies, b""])
+        graph, edges, count = self._graph, self._graph.incoming, len(bodies)
         x, status, unseen = np.empty((count, self.inputs), np.float32), np.empty(count, np.int64), []
         if self._takes_columns and _COLUMNS.search(bodies[0]):
             ids, unseen = self._read_columns(bodies, self._name if named else None, x, status)
         else:
-            ids = Strings(np.empty(len(text), np.uint8), np.empty(count + 1, np.int64))
-            if not read_nodes(text, self._quoted if named else b"", x, status, ids.data, ids.offsets):
+            joined = b"\0".join([*bodies, b""])
+            ids = Strings(np.empty(len(joined), np.uint8), np.empty(count + 1, np.int64))
+            if not read_nodes(joined, self._quoted if named else b"", x, status, ids.data, ids.offsets):
                 return Answered.none(bodies)
         result = np.zeros((count, len(self._classes.names)))
         with graph.lock:

@@ -30,7 +30,7 @@ class Scores:
         "unseen_categories",
     )
     keys: Strings
-    """Each node's id, or an empty text. A lone node has them only once it joins a batch."""
+    """For a batch of nodes only: each one's id, or an empty text."""
     probabilities: np.ndarray
     """[items, classes]; for a regression, [items, 1] values."""
 
