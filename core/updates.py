@@ -1,6 +1,6 @@
 """Live writes: checking one against the graph, and applying logged ones to it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,10 +14,12 @@ from .errors import InputError, NotFoundError, OneHopError, brief
 from .graph import CachedGraph, RawFeatures
 from .manifest import Manifest
 from .propagation import with_labels
+from .strings import Strings
 from .student import OVERFLOW, Student
 
 _END = {"type": ["string", "integer"]}
 _REFRESHED_AT_ONCE = 4096
+_FEW_EDGES = 8
 
 
 def _weighted(edge: object) -> object:
@@ -79,27 +81,24 @@ class Updater:
         nodes = self._prepare_nodes(update.get("nodes", ()), removed)
         present = {node["id"] for node in nodes}
         dropped = dict.fromkeys((str(a), str(b)) for a, b in update.get("remove_edges", ()))
-        added = []
-        for at, (a, b, weight) in enumerate(update.get("add_edges", ())):
-            a, b = str(a), str(b)
-            for end in (a, b):
+        edges = [(str(a), str(b), weight) for a, b, weight in update.get("add_edges", ())]
+        for at, ((a, b, _), (source, target)) in enumerate(zip(edges, self._ends(edges), strict=True)):
+            for end, row in ((a, source), (b, target)):
                 if end in removed:
                     raise InputError(f"add_edges[{at}]: found {brief(end)}, which this update also removes")
-                if end not in present and graph.find(end) is None:
+                if row is None and end not in present:
                     raise NotFoundError(
                         f"add_edges[{at}]: found {brief(end)}, expected a node of the graph or of this update"
                     )
             if dropped and ((a, b) in dropped or (not graph.directed and (b, a) in dropped)):
                 raise InputError(f"add_edges[{at}]: found {brief([a, b])}, which this update also removes")
-            if a != b:
-                added.append((a, b, weight))
         # Even what is not there is removed: another version of the model may hold it.
         entry: Any = {
             "directed": graph.directed,
             "remove_edges": list(dropped),
             "remove_nodes": sorted(removed),
             "nodes": nodes,
-            "add_edges": added,
+            "add_edges": [edge for edge in edges if edge[0] != edge[1]],
         }
         entry = {key: value for key, value in entry.items() if value}
         return entry
@@ -166,8 +165,8 @@ class Updater:
     def _apply(self, entry: Entry, stale: set[int]) -> None:
         graph = self._graph
         both_ways = graph.directed and not entry.get("directed")
-        for a, b in entry.get("remove_edges", ()):
-            self._set_edge(a, b, 0.0, both_ways)
+        if dropped := entry.get("remove_edges"):
+            self._set_edges([(a, b, 0.0) for a, b in dropped], both_ways)
         for name in entry.get("remove_nodes", ()):
             if (row := graph.find(name)) is not None:
                 graph.remove_node(row)
@@ -184,15 +183,24 @@ class Updater:
             if "label" in node:
                 graph.write_label(row, node["label"])
             stale.add(row)
-        for a, b, weight in entry.get("add_edges", ()):
-            self._set_edge(a, b, weight, both_ways)
+        if added := entry.get("add_edges"):
+            self._set_edges(added, both_ways)
 
-    def _set_edge(self, a: str, b: str, weight: float, both_ways: bool) -> None:
-        source, target = self._graph.find(a), self._graph.find(b)
-        if source is not None and target is not None:
-            self._graph.set_edge(source, target, weight)
-            if both_ways:
-                self._graph.set_edge(target, source, weight)
+    def _set_edges(self, edges: Sequence[tuple[str, str, float]], both_ways: bool) -> None:
+        for (_, _, weight), (source, target) in zip(edges, self._ends(edges), strict=True):
+            if source is not None and target is not None:
+                self._graph.set_edge(source, target, weight)
+                if both_ways:
+                    self._graph.set_edge(target, source, weight)
+
+    def _ends(self, edges: Sequence[tuple[str, str, float]]) -> Iterable[tuple[int | None, int | None]]:
+        """Each edge's two rows, with None for a node that does not exist."""
+        graph = self._graph
+        if len(edges) <= _FEW_EDGES:
+            return [(graph.find(a), graph.find(b)) for a, b, _ in edges]
+        found = graph.find_all(Strings.of([end for edge in edges for end in edge[:2]]))
+        rows = [None if row < 0 else row for row in found.tolist()]
+        return zip(rows[::2], rows[1::2], strict=True)
 
     def _refresh(self, rows: list[int]) -> None:
         """Recompute these rows' cache from their raw values."""

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from contextlib import closing, nullcontext
+from itertools import product
 from pathlib import Path
 from uuid import uuid4
 
@@ -194,6 +195,19 @@ def test_endless_churn_leaves_nothing_behind(machine):
     machine.compact_and_restart(0)
     assert machine.log.read(0) == (100, [])
     assert len(list(machine.log.snapshot())) == 1
+
+
+def test_many_edges_at_once_find_stored_new_and_removed_nodes(machine):
+    machine.write([{"nodes": [{"id": "x", "features": features(0.3, 0.7)}], "remove_nodes": ["c"]}])
+    edges = [[a, b, 1 + at] for at, (a, b) in enumerate(product(["a", "b", "x", "y"], repeat=2))]
+    update = {"nodes": [{"id": "y", "features": features(0.8, 0.2)}], "add_edges": edges}
+    with pytest.raises(OneHopError, match=r"add_edges\[16\]: found .c."):
+        machine.model.predictor.updater.prepare(update | {"add_edges": [*edges, ["a", "c", 1]]})
+    machine.write([update])
+    assert machine.model.graph_version == 2
+    machine.answers_match()
+    machine.write([{"remove_edges": [list(pair) for pair in product("acxz", "bcy")]}])
+    machine.answers_match()
 
 
 def test_a_removal_reaches_a_later_bundle_that_holds_the_thing(machine):
