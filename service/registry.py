@@ -3,16 +3,17 @@
 import asyncio
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from ..core.device import choose_device, wheel_conflict
-from ..core.errors import BundleError, NotFoundError, UnavailableError
+from ..core.errors import BundleError, NotFoundError, OneHopError, UnavailableError
 from ..core.predictor import check_graph_version
 from ..core.repository import EXAMPLE, find_models, pick_name
 from .address import RedisAddress, locate
-from .events import note, warn
+from .events import logger, note, warn
 from .live import LiveModel
 from .settings import Settings
 from .slot import Slot
@@ -38,6 +39,8 @@ class Registry:
         self.writers: dict[str, Writer] = {}
         """These outlive a model's removal from the repository, as its log does."""
         self._lock = threading.Lock()
+        self._spare_thread = ThreadPoolExecutor(1, "onehop-spare")
+        self._spare_work: Future[None] | None = None
         try:
             self.refresh()
             if not self.slots:
@@ -49,33 +52,51 @@ class Registry:
             raise
 
     def refresh(self) -> None:
-        """Slow when a version must be loaded: call it from a thread."""
+        """Slow when a version must be loaded: call it from a thread.
+
+        One model's fault is raised last, so that the others still swap versions and compact their logs.
+        """
         with self._lock:
-            slots = {}
+            slots, faults = {}, []
             for name, model in find_models(self._settings.models).items():
                 if name == EXAMPLE and self.writers.keys() - {EXAMPLE}:
                     continue  # It must not answer, or take writes, for a model that has gone missing.
-                slot = self.slots.get(name)
-                if slot is None or slot.model != model:
-                    if name not in self.writers:
-                        log = open_store(self._settings.state, name).open_log()
-                        self.writers[name] = Writer(log, model, self._settings)
-                    self.writers[name].model = model
-                    slot = Slot(model, self._settings, self.writers[name].log)
-                slot.refresh()
-                slots[name] = slot
+                try:
+                    slots[name] = self._refreshed(model)
+                except (OneHopError, OSError) as error:
+                    faults.append(error)
+                    if name in self.slots:
+                        slots[name] = self.slots[name]
             for name in self.slots.keys() - slots.keys():
                 note("no longer served", model=name)
             self.slots = slots
             for writer in self.writers.values():
                 writer.tend()
+            if faults:
+                raise faults[0]
+
+    def _refreshed(self, model: Path) -> Slot:
+        name = model.name
+        slot = self.slots.get(name)
+        if slot is None or slot.model != model:
+            if name not in self.writers:
+                log = open_store(self._settings.state, name).open_log()
+                self.writers[name] = Writer(log, model, self._settings)
+            self.writers[name].model = model
+            slot = Slot(model, self._settings, self.writers[name].log)
+        slot.refresh()
+        return slot
 
     def catch_up(self) -> None:
-        """Keep idle models near the head of the log, so that compaction does not leave them behind."""
-        for slot in self.slots.values():
-            for model in slot.loaded.values():
-                with suppress(UnavailableError):
-                    model.catch_up()
+        """Keep idle models near the head of the log, so that compaction does not leave them behind.
+
+        Versions that do not serve follow in a thread, or each would stall all reads for its whole backlog.
+        """
+        slots = self.slots.values()
+        _catch_up(model for slot in slots if (model := slot.active))
+        spare = [model for slot in slots for model in slot.loaded.values() if model is not slot.active]
+        if spare and (self._spare_work is None or self._spare_work.done()):
+            self._spare_work = self._spare_thread.submit(_catch_up, spare)
 
     def slot(self, name: str | None) -> Slot:
         slots = self.slots
@@ -138,6 +159,17 @@ class Registry:
                 raise UnavailableError("a model is being reloaded")
 
     def close(self) -> None:
+        self._spare_thread.shutdown()
         with self._lock:
             for writer in self.writers.values():
                 writer.close()
+
+
+def _catch_up(models: Iterable[LiveModel]) -> None:
+    for model in models:
+        try:
+            model.catch_up()
+        except UnavailableError:
+            pass  # It is marked as lost, and will be loaded afresh.
+        except Exception:
+            logger.exception("the update log could not be applied")

@@ -7,8 +7,9 @@ from pytest import approx  # noqa: PT013
 from running import eventually, onehop, serving
 from tiny import OWN, features, make_bundle
 
-from onehop.core.errors import InputError
+from onehop.core.errors import InputError, OneHopError
 from onehop.core.stamp import Stamp
+from onehop.service.registry import Registry
 from onehop.service.selection import select
 from onehop.service.settings import Settings
 from onehop.service.slot import Slot
@@ -103,6 +104,29 @@ def test_a_restored_log_skips_the_numbers_that_a_waiting_version_includes(models
         assert (version(restarted), log.append([b'{"remove_nodes": ["b"]}'])) == (1, 5)
         assert version(restarted, "promote") == 2
         assert restarted.serving().predictor.graph.find("b") is None
+
+
+def test_one_models_fault_does_not_hold_up_another(models):
+    make_bundle(models, "other")
+    with closing(Registry(Settings(models, models.parent / "state"))) as registry:
+        (models.parent / "state/other/serving.json").write_text("damaged")
+        make_bundle(models, validation_score=0.8)
+        with pytest.raises(OneHopError, match="is damaged"):
+            registry.refresh()
+        assert [registry.current(name).predictor.version for name in ("other", "tiny")] == [1, 2]
+
+
+def test_a_spare_version_follows_the_log_without_stalling_the_caller(models):
+    make_bundle(models, validation_score=0.8)
+    with closing(Registry(Settings(models, models.parent / "state"))) as registry:
+        slot, spare = registry.slot("tiny"), registry.find({"version": 1}, load=True)
+        slot.log.append([b'{"remove_nodes": ["b"]}'])
+        with spare.predictor.graph.lock:
+            caller = threading.Thread(target=registry.catch_up)
+            caller.start()
+            caller.join(10)
+            assert (caller.is_alive(), slot.active.graph_version, spare.graph_version) == (False, 1, 0)
+        eventually(lambda: spare.graph_version == 1)
 
 
 def test_a_new_bundle_under_a_rolled_back_number_takes_over(models, slot):
