@@ -9,7 +9,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from ..core.errors import InputError
 
 PASSWORD_VARIABLE = "ONEHOP_STATE_PASSWORD"
-_URL = re.compile(r"\s*(rediss?:|[a-z][a-z0-9+.-]*://)", re.IGNORECASE)
+_URL = re.compile(r"\s*rediss?:|.*://|[^/]*:[0-9]{4,5}(/[0-9]*)?(\?.*)?\s*$", re.IGNORECASE)
+"""Also one that is quoted or lacks its scheme. As a folder's name, it would give each replica its own log."""
 _FORM = "redis://[USER[:PASSWORD]@]HOST[:PORT][/DATABASE][?OPTIONS], or rediss:// for TLS"
 _TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 _OPTIONS = {
@@ -40,10 +41,10 @@ class RedisAddress:
 
 
 def locate(state: Path | str) -> Path | RedisAddress:
-    if isinstance(state, Path) or not _URL.match(state):
+    if not _URL.match(str(state)):
         return Path(state)
     try:
-        url = urlsplit(state.strip())
+        url = urlsplit(str(state).strip())
         port, database = url.port or 6379, re.fullmatch("/?([0-9]{0,9})/?", url.path)
         # A later @ means that a password's / or ? ended the host early, and the host would be part of it.
         if url.scheme not in ("redis", "rediss") or not (url.hostname and database) or "@" in url.query:
@@ -52,7 +53,7 @@ def locate(state: Path | str) -> Path | RedisAddress:
             raise ValueError
     except ValueError:
         raise InputError(
-            f"--state: found a URL of another form, expected {_FORM}. "
+            f"--state: found a URL of another form, expected {_FORM}, with no quotes around it. "
             f"Percent-encode a password's punctuation, or put the password in {PASSWORD_VARIABLE}."
         ) from None
     options = dict(parse_qsl(url.query, keep_blank_values=True))

@@ -11,6 +11,7 @@ choice    The choice of version, as JSON.
 
 The other keys expire: `lock` and `claim` for compaction, `staged:<token>` for a snapshot being written,
 `receipt:<token>` for an append that may be retried, and `dispute` while a replica knows of lost writes.
+`probe` is asked for but never exists.
 """
 
 LAYOUT_FORMAT = 1

@@ -124,17 +124,17 @@ class RedisLog:
 
     def snapshot(self) -> Iterator[bytes]:
         chunks: list[bytes] = []
-        token = None
         with self._asking() as client:
+            token = client.hget(self._key("meta"), "snapshot")
             while True:
-                both = client.pipeline().hget(self._key("meta"), "snapshot")
-                current, chunk = both.lindex(self._key("snapshot"), len(chunks)).execute()
-                if chunks and current != token:
-                    chunks = []  # It was replaced meanwhile.
+                # Not a transaction, which a full server would refuse. The token is read after the chunk.
+                both = client.pipeline(transaction=False).lindex(self._key("snapshot"), len(chunks))
+                chunk, current = both.hget(self._key("meta"), "snapshot").execute()
+                if current != token:
+                    token, chunks = current, []  # It was replaced meanwhile.
                 elif chunk is None:
                     break
                 else:
-                    token = current
                     chunks.append(chunk)
         for chunk in chunks:
             try:
@@ -145,12 +145,18 @@ class RedisLog:
     def save_snapshot(self, through: int, lines: Iterable[bytes]) -> None:
         token, size, chunks = _token(), 0, 0
         staged = self._key(f"staged:{token}")
-        for chunk in _chunked(lines):
-            with self._asking() as client:
-                both = client.pipeline().rpush(staged, zlib.compress(chunk, 1))
-                both.expire(staged, _STAGING_SECONDS).execute()
-            size, chunks = size + len(chunk), chunks + 1
-        self._run(layout.PUBLISH, token, through, size, chunks, extra=f"staged:{token}")
+        try:
+            for chunk in _chunked(lines):
+                with self._asking() as client:
+                    both = client.pipeline().rpush(staged, zlib.compress(chunk, 1))
+                    both.expire(staged, _STAGING_SECONDS).execute()
+                size, chunks = size + len(chunk), chunks + 1
+            self._run(layout.PUBLISH, token, through, size, chunks, extra=f"staged:{token}")
+        except LogDownError:
+            # If this is what filled the server, it would keep writes out until it expired.
+            with suppress(redis.RedisError):
+                self._server.client.delete(staged)
+            raise
 
     def claim_compaction(self, least: int) -> bool:
         if self.trouble() or self.size() <= max(least, int(self._meta[b"snapshot_bytes"])):
@@ -284,8 +290,10 @@ class RedisLog:
         audited = 0.0
         while not self._closed.is_set():
             try:
-                if self._outage or time.monotonic() > audited + _AUDIT_SECONDS:
-                    self._weakness, audited = self._server.weakness(), time.monotonic()
+                interval = _PAUSE if self._weakness else _AUDIT_SECONDS
+                if self._outage or time.monotonic() > audited + interval:
+                    self._audit()
+                    audited = time.monotonic()
                 self._pull(wait=not self._outage)
                 self._set_outage(None)
             except _LossError as error:
@@ -302,6 +310,13 @@ class RedisLog:
                 self._set_outage("the update log could not be followed; the server's log has the cause.")
             if self._outage:
                 self._closed.wait(_PAUSE)
+
+    def _audit(self) -> None:
+        before, self._weakness = self._weakness, self._server.weakness()
+        if self._weakness and self._weakness != before:
+            warn("writes are refused; reads go on", model=self._model, reason=self._weakness)
+        elif before and not self._weakness:
+            note("writes are taken again", model=self._model)
 
     def _set_outage(self, reason: str | None) -> None:
         before, self._outage = self._outage, reason

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from redis import Redis, RedisError, ResponseError
+from redis import AuthenticationError, OutOfMemoryError, ReadOnlyError, Redis, RedisError, ResponseError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from ..address import RedisAddress
+from ..address import PASSWORD_VARIABLE, RedisAddress
 from ..log import LogDownError
+from .layout import key
 
 _DURABLE = {"appendonly": "yes", "appendfsync": "always", "no-appendfsync-on-rewrite": "no"}
 
@@ -40,12 +41,14 @@ class Server:
         try:
             yield self.client
         except (RedisError, OSError) as error:
-            # A server quotes the arguments of a command that it does not know.
-            cause = str(error).partition(", with args")[0].rstrip(". ")
-            raise LogDownError(f"the log server {self.address} failed: {cause}.{outcome}") from None
+            raise LogDownError(f"the log server {self.address} failed: {_cause(error)}.{outcome}") from None
 
     def weakness(self) -> str | None:
-        """How the server's settings could lose an acknowledged write. Raises if it cannot be reached."""
+        """Why no write should be sent here now. Raises if the server cannot be reached."""
+        return self.weak_settings() or self._refusal()
+
+    def weak_settings(self) -> str | None:
+        """How the server's settings could lose an acknowledged write."""
         remedy = "To accept the risk, add ?unchecked=yes to --state."
         with self.asking() as client:
             client.ping()
@@ -69,6 +72,28 @@ class Server:
                 f"the log server {self.address} could lose acknowledged writes: {'; '.join(faults)}. {remedy}"
             )
         return None
+
+    def _refusal(self) -> str | None:
+        with self.asking() as client:
+            try:
+                # Refused whenever a write would be, yet it stores nothing, since the key does not exist.
+                client.set(key(self.address.prefix, "-", "probe"), "", xx=True)
+            except ResponseError as error:
+                return f"the log server {self.address} takes no writes: {_cause(error)}."
+        return None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OutOfMemoryError):
+        return "it is full. Raise its maxmemory"
+    if isinstance(error, ReadOnlyError):
+        return "it is a read-only copy. Give --state its primary"
+    if isinstance(error, AuthenticationError):
+        return (
+            f"{str(error).rstrip('. ')}. Check {PASSWORD_VARIABLE}, or the user and password in ONEHOP_STATE"
+        )
+    # A server quotes the arguments of a command that it does not know.
+    return str(error).partition(", with args")[0].rstrip(". ")
 
 
 @cache

@@ -18,7 +18,7 @@ class RedisStore:
         self.choice_name = f"{self._key('choice')} at {address}"
 
     def open_log(self) -> RedisLog:
-        if weakness := self._server.weakness():
+        if weakness := self._server.weak_settings():
             raise OneHopError(weakness)
         keys = [self._key(part) for part in layout.SCRIPT_KEYS]
         with self._server.asking() as client:

@@ -1,9 +1,13 @@
 """The log on a real Redis, through the faults that a network and a second machine add."""
 
 import asyncio
+import os
 import shutil
 import subprocess
+import threading
 from contextlib import ExitStack, closing
+from itertools import count
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -201,12 +205,58 @@ def test_a_server_that_hides_its_settings_is_refused(server, logs):
 
 
 def test_a_full_server_refuses_a_write_whole(server, logs):
-    log = logs()
+    logs()
+    log = logs(follow=False)
     server.client.config_set("maxmemory", 1)
-    with pytest.raises(LogDownError, match="maxmemory"):
+    with pytest.raises(LogDownError, match="Raise its maxmemory"):
         log.append([b"1", b"2"])
     server.client.config_set("maxmemory", 0)
     assert log.append([b"3"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"), [("maxmemory", "it is full"), ("min-replicas-to-write", "NOREPLICAS")]
+)
+def test_a_replica_starts_on_a_server_that_takes_no_writes_and_says_so(
+    server, logs, tmp_path, setting, cause
+):
+    model, first = make_bundle(tmp_path / "models").parent, logs()
+    first.append([REMOVE_B])
+    compact(first, model)
+    server.client.config_set(setting, 1)
+    with closing(Registry(Settings(model.parent, server.url))) as registry:
+        assert registry.current("tiny").predictor.graph.find("b") is None
+        log = registry.slot("tiny").log
+        assert cause in eventually(log.trouble)
+        server.client.config_set(setting, 0)
+        eventually(lambda: not log.trouble(), 4)
+        assert log.append([b"{}"]) == 2
+    assert not server.client.keys("*probe")
+
+
+def test_a_snapshot_that_does_not_fit_leaves_room_for_writes(server, logs):
+    log = logs()
+    log.append([b"1"])
+    server.client.config_set("maxmemory", server.client.info("memory")["used_memory"] + (4 << 20))
+    with pytest.raises(LogDownError, match="it is full"):
+        log.save_snapshot(1, (os.urandom(1 << 20) for _ in range(8)))
+    assert not server.client.keys("*staged*")
+    assert log.append([b"2"]) == 2
+
+
+def test_a_snapshot_that_is_replaced_while_it_is_read_is_not_mixed(logs, monkeypatch):
+    logs().append([b"1"])
+    log, execute, asked = logs(follow=False), redis.client.Pipeline.execute, count()
+    old, new = ([letter * (1 << 20)] * 2 for letter in (b"o", b"n"))
+    log.save_snapshot(1, old)
+
+    def replace_and_execute(pipeline):
+        if threading.current_thread() is threading.main_thread() and next(asked) == 1:
+            log.save_snapshot(1, new)
+        return execute(pipeline)
+
+    monkeypatch.setattr(redis.client.Pipeline, "execute", replace_and_execute)
+    assert [line[:1] for line in log.snapshot()] == [b"n", b"n"]
 
 
 def test_a_replica_that_lacks_a_version_does_not_undo_its_promotion(server, logs, tmp_path):
@@ -258,6 +308,10 @@ def test_tls_checks_the_certificate_and_takes_a_user(tmp_path, monkeypatch):
         "redis://127.0.0.1?password=sesame",
         "redis://127.0.0.1?timeout=sesame",
         "redis://127.0.0.1?ssl_keyfile=sesame",
+        '"redis://:sesame@127.0.0.1"',
+        "user:sesame@127.0.0.1:6379",
+        "sesame:6379/0",
+        Path("redis://:sesame@127.0.0.1"),
     ],
 )
 def test_a_bad_url_is_refused_without_being_quoted(url):
