@@ -7,6 +7,7 @@ from pathlib import Path
 from ..core.errors import InputError
 from ..core.predictor import Predictor
 from ..core.repository import find_model
+from .address import locate
 from .settings import Settings
 from .slot import Slot
 from .store import open_store
@@ -35,6 +36,11 @@ def open_current(
     `exporting` tells compaction that a bundle may later be trained from the graph as it now stands.
     """
     with open_slot(Settings(models, state, device=device), name) as slot, ExitStack() as stack:
+        if exporting and slot.store.shared and not slot.log:
+            raise InputError(
+                f"--state: found no log of {slot.name} at {locate(state)}, so an export would hold no live "
+                "write. Give the database and prefix that its replicas use."
+            )
         if exporting and slot.log:
             stack.enter_context(slot.log.compaction_lock(wait=True))
         if version is None:

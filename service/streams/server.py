@@ -1,5 +1,6 @@
 """The connection to the log server, and whether that server can be trusted with writes."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -92,8 +93,8 @@ def _cause(error: Exception) -> str:
         return (
             f"{str(error).rstrip('. ')}. Check {PASSWORD_VARIABLE}, or the user and password in ONEHOP_STATE"
         )
-    # A server quotes the arguments of a command that it does not know.
-    return str(error).partition(", with args")[0].rstrip(". ")
+    # A server quotes the arguments of a command that it does not know, and the hash of a script that fails.
+    return re.split(", with args| script: ", str(error))[0].rstrip(". ")
 
 
 @cache

@@ -24,6 +24,7 @@ from onehop.service.rounds import Rounds
 from onehop.service.selection import select
 from onehop.service.settings import Settings
 from onehop.service.slot import Slot
+from onehop.service.state import open_current
 from onehop.service.store import open_store
 
 redis = pytest.importorskip("redis")
@@ -257,6 +258,15 @@ def test_a_snapshot_that_is_replaced_while_it_is_read_is_not_mixed(logs, monkeyp
 
     monkeypatch.setattr(redis.client.Pipeline, "execute", replace_and_execute)
     assert [line[:1] for line in log.snapshot()] == [b"n", b"n"]
+
+
+def test_an_export_from_the_wrong_database_or_prefix_is_refused(server, logs, tmp_path):
+    make_bundle(tmp_path / "models")
+    logs().append([REMOVE_B])
+    for mistake in ("/1", "?prefix=other"):
+        with pytest.raises(InputError, match="found no log of tiny"):
+            open_current(tmp_path / "models", server.url + mistake, exporting=True)
+    assert open_current(tmp_path / "models", server.url, exporting=True).graph.find("b") is None
 
 
 def test_a_replica_that_lacks_a_version_does_not_undo_its_promotion(server, logs, tmp_path):
