@@ -3,6 +3,7 @@
 # docker compose up balancer                         three replicas behind HAProxy, at 127.0.0.1:8002
 # docker compose --profile metrics up                add Prometheus, at 127.0.0.1:9090
 # docker compose run --rm train --nodes nodes.csv --edges edges.csv --label kind --name shop
+# docker compose run --rm export --out tables        with --state redis://log for the replicas' graph
 # docker compose run --rm loadtest --rate 2000 --p99 5
 name: onehop
 
@@ -111,6 +112,21 @@ services:
     volumes:
       - ./models:/models
       - .:/data:ro
+
+  export:
+    <<: *tool
+    profiles: [export]
+    build: { context: ., target: train }
+    entrypoint: [onehop, export]
+    command: [--help]
+    environment:
+      HOME: /tmp
+      ONEHOP_STATE_PASSWORD:
+    volumes:
+      - ./models:/models:ro
+      - state:/state
+      - .:/data
+    networks: [log]
 
   loadtest:
     <<: *tool
