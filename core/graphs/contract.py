@@ -56,12 +56,19 @@ class GraphsAnswer(TypedDict):
     version: int
 
 
+PARTS = ("nodes", "num_nodes", "edges", "smiles")
+"""The keys that describe the graph itself."""
 _GRAPH, _ONE, _MANY = TypeAdapter(Graph), TypeAdapter(GraphRequest), TypeAdapter(GraphsRequest)
 
 
 def check_graph_request(value: Any, limits: Limits) -> dict[str, Any]:
     """A valid request as its options, its `graphs`, whether it is a `batch`, and its `size` in nodes."""
     batch = isinstance(value, dict) and "graphs" in value
+    if not batch:
+        value = _with_lists(value)
+    elif isinstance(graphs := value["graphs"], list):
+        check_count("graphs", len(graphs), limits.batch)
+        value = value | {"graphs": list(map(_with_lists, graphs))}
     size = _check_size(value["graphs"] if batch else [value], limits)
     checked = validate(_MANY if batch else _ONE, value)
     return {**checked, "graphs": checked["graphs"] if batch else [checked], "batch": batch, "size": size}
@@ -69,6 +76,7 @@ def check_graph_request(value: Any, limits: Limits) -> dict[str, Any]:
 
 def read_graph(body: Any, limits: Limits) -> WholeGraph:
     """One graph's body, without options."""
+    body = _with_lists(body)
     _check_size([body], limits)
     return build_graph(validate(_GRAPH, body))
 
@@ -92,6 +100,21 @@ def build_graph(graph: Mapping[str, Any]) -> WholeGraph:
     return WholeGraph.of(x, pairs)
 
 
+def _with_lists(graph: Any) -> Any:
+    """In Python, `nodes` and `edges` may be arrays, tensors or tuples, or lists of them."""
+    if isinstance(graph, dict):
+        for key in ("nodes", "edges"):
+            rows = graph.get(key)
+            if rows is not None and not (type(rows) is list and (not rows or type(rows[0]) is list)):
+                rows = _as_list(rows)
+                graph = graph | {key: list(map(_as_list, rows)) if isinstance(rows, list) else rows}
+    return graph
+
+
+def _as_list(items: Any) -> Any:
+    return items.tolist() if hasattr(items, "tolist") else list(items) if isinstance(items, tuple) else items
+
+
 def _features(nodes: list[list[float]]) -> np.ndarray:
     try:
         return np.array(nodes, np.float32)
@@ -106,7 +129,6 @@ def _check_size(graphs: Any, limits: Limits) -> int:
     """Before validation, so that a refusal is quick. A SMILES string counts a node for each character."""
     nodes = edges = 0
     if isinstance(graphs, list):
-        check_count("graphs", len(graphs), limits.batch)
         for graph in graphs:
             if isinstance(graph, dict):
                 listed, count = graph.get("nodes") or graph.get("smiles"), graph.get("num_nodes")

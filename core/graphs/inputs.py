@@ -64,6 +64,11 @@ def model_inputs(graph: WholeGraph, schema: GraphSchema) -> dict[str, np.ndarray
     summary [1, any]: x and structure pooled, with counts that describe the whole graph.
     statistics [1, 3]: log(1 + .) of the nodes, the edges and the diameter.
     """
+    return inputs_and_unseen(graph, schema)[0]
+
+
+def inputs_and_unseen(graph: WholeGraph, schema: GraphSchema) -> tuple[dict[str, np.ndarray], int]:
+    """`model_inputs`, and how many of the graph's codes training never saw."""
     from . import kernels  # Numba takes time and memory that a server of node models need not spend.
 
     reads, nodes = schema.reads, len(graph.x)
@@ -71,7 +76,7 @@ def model_inputs(graph: WholeGraph, schema: GraphSchema) -> dict[str, np.ndarray
     target, source = edges[0], edges[1]
     starts = kernels.row_starts(target, nodes)
     x = np.zeros((nodes, schema.encoding.width), np.float32)
-    kernels.encode(np.ascontiguousarray(graph.x), *schema.encoding.arrays, starts, schema.degrees, x)
+    unseen = kernels.encode(np.ascontiguousarray(graph.x), *schema.encoding.arrays, starts, schema.degrees, x)
     found = {"x": x, "source": source, "target": target}
     if "degree" in reads or schema.degree:
         found["degree"] = (starts[1:] - starts[:-1]).astype(np.float32)[:, None]
@@ -84,4 +89,4 @@ def model_inputs(graph: WholeGraph, schema: GraphSchema) -> dict[str, np.ndarray
     if "statistics" in reads:
         counts = [[nodes, len(source) // 2, kernels.diameter(starts, source)]]
         found["statistics"] = np.log1p(np.array(counts, np.float32))
-    return {name: found[name] for name in reads}
+    return {name: found[name] for name in reads}, unseen

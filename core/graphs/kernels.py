@@ -35,8 +35,12 @@ def encode(
     starts: np.ndarray,
     degrees: int,
     x: np.ndarray,
-) -> None:
-    """Fill the zeros `x` with standardised numbers, one-hot categories and one-hot degrees."""
+) -> int:
+    """Fill the zeros `x` with standardised numbers, one-hot categories and one-hot degrees.
+
+    Returns how many values were in no category.
+    """
+    unseen = len(x) * len(columns)
     for node in range(len(x)):
         for at in range(len(numbers)):
             x[node, at] = (given[node, int(numbers[at, 0])] - numbers[at, 1]) / numbers[at, 2]
@@ -44,9 +48,11 @@ def encode(
             for place in range(offsets[at], offsets[at + 1]):
                 if values[place] == given[node, columns[at]]:
                     x[node, len(numbers) + place] = 1
+                    unseen -= 1
                     break
         if degrees:
             x[node, len(numbers) + len(values) + min(starts[node + 1] - starts[node], degrees - 1)] = 1
+    return unseen
 
 
 @_compiled

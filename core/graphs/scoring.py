@@ -13,7 +13,7 @@ from ..errors import InputError, OneHopError, TooLargeError
 from ..runtime import open_session
 from ..scores import Scores, name_of
 from .contract import build_graph
-from .inputs import model_inputs
+from .inputs import inputs_and_unseen
 from .whole import WholeGraph
 
 ANSWER = "answer"
@@ -30,7 +30,8 @@ class GraphScorer:
         self._method, self._most = manifest.method, manifest.graphs.max_nodes
         self._session = open_session(bundle.path / STUDENT, device, 1, shapes_on_cpu=True)
         self._inputs = [port.name for port in self._session.get_inputs()]
-        self._levels = sum(port.name.startswith("assignment_") for port in self._session.get_outputs())
+        levels = sum(port.name.startswith("assignment_") for port in self._session.get_outputs())
+        self._explaining = [f"{part}_{at + 1}" for at in range(levels) for part in ("assignment", "kept")]
         self.samples: list[dict[str, Any]] = orjson.loads((bundle.path / SAMPLES).read_bytes())
         self._run(WholeGraph.of(np.zeros((2, self._width)), np.array([0, 1])), [ANSWER])
         if self._schema.smiles:
@@ -40,7 +41,7 @@ class GraphScorer:
     def begin(self, request: Mapping[str, Any]) -> Scores:
         if "graphs" not in request:
             raise InputError("model: found one for whole graphs, expected one for nodes; use /predict/graph")
-        if request.get("explain") and not self._levels:
+        if request.get("explain") and not self._explaining:
             raise InputError(f"explain: this {self._method} model learns no clusters; nib-hgsl does")
         if request.get("top_k") and not self._classes:
             raise InputError("top_k: this model predicts a value, not a class; expected a request without it")
@@ -49,12 +50,14 @@ class GraphScorer:
     def __call__(self, requests: Sequence[Scores]) -> None:
         for request in requests:
             request.probabilities = np.empty((len(request.items), len(self._classes) or 1), np.float32)
+            outputs = [ANSWER, *self._explaining] if request.explain else [ANSWER]
             for at, item in enumerate(request.items):
                 try:
-                    graph = self._checked(item)
-                    (request.probabilities[at],) = self._run(graph, [ANSWER])
+                    found, unseen = self._run(self._checked(item), outputs)
+                    request.probabilities[at] = found[0]
+                    request.unseen_categories += unseen
                     if request.explain:
-                        request.explanations.append(self._explain(graph))
+                        request.explanations.append(_explanation(found[1::2], found[2::2]))
                 except OneHopError as error:
                     request.fail(at, error)
                     break
@@ -92,21 +95,21 @@ class GraphScorer:
             raise TooLargeError(f"nodes: found {nodes:,}, expected at most {self._most:,} for this model")
         return graph
 
-    def _run(self, graph: WholeGraph, outputs: list[str]) -> list[np.ndarray]:
-        inputs = model_inputs(graph, self._schema)
-        return self._session.run(outputs, {name: inputs[name] for name in self._inputs})
+    def _run(self, graph: WholeGraph, outputs: list[str]) -> tuple[list[np.ndarray], int]:
+        inputs, unseen = inputs_and_unseen(graph, self._schema)
+        return self._session.run(outputs, {name: inputs[name] for name in self._inputs}), unseen
 
-    def _explain(self, graph: WholeGraph) -> dict[str, Any]:
-        """For each level: the cluster of each node or lower cluster, and the edges kept between clusters."""
-        levels = []
-        for level in range(1, self._levels + 1):
-            assignment, kept = self._run(graph, [f"assignment_{level}", f"kept_{level}"])
-            a, b = np.triu(kept, 1).nonzero()
-            levels.append(
-                {
-                    "clusters": assignment.argmax(1).tolist(),
-                    "membership": assignment.max(1).tolist(),
-                    "edges": list(map(list, zip(a.tolist(), b.tolist(), kept[a, b].tolist(), strict=True))),
-                }
-            )
-        return {"levels": levels}
+
+def _explanation(assignments: list[np.ndarray], edges: list[np.ndarray]) -> dict[str, Any]:
+    """For each level: the cluster of each node or lower cluster, and the edges kept between clusters."""
+    levels = []
+    for assignment, kept in zip(assignments, edges, strict=True):
+        a, b = np.triu(kept, 1).nonzero()
+        levels.append(
+            {
+                "clusters": assignment.argmax(1).tolist(),
+                "membership": assignment.max(1).tolist(),
+                "edges": list(map(list, zip(a.tolist(), b.tolist(), kept[a, b].tolist(), strict=True))),
+            }
+        )
+    return {"levels": levels}

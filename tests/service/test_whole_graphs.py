@@ -77,6 +77,15 @@ def test_a_graph_gets_a_class_or_a_value(root, server):
     assert server.metric('onehop_predictions_total{class="right",model="kind"}') >= 1
 
 
+def test_python_may_give_arrays_and_tuples(root):
+    predictor, graph = (
+        Predictor(root / "models/size/1"),
+        {"nodes": np.array(PATH["nodes"]), "edges": [(0, 1), (1, 2)]},
+    )
+    assert predictor.predict(graph)["value"] == 5
+    assert predictor.predict({"graphs": [graph]})["predictions"] == [{"value": 5}]
+
+
 @pytest.mark.parametrize("copies", [1, 400])
 def test_many_come_back_in_order(server, copies):
     repeated = {**PATH, "edges": [[1, 0], [0, 1], [2, 2], [2, 1]]}

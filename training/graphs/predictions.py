@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from ...core.errors import InputError, OneHopError
+from ...core.errors import InputError
 from ...core.predictor import Predictor
 from ..tables.predictions import CHUNK, class_columns
 from ..tables.table import counted
@@ -38,15 +38,17 @@ def predict_graphs(
     )
     if data.atoms and data.smiles and not manifest.graphs.smiles:
         raise InputError(f"--graphs: found SMILES, and {predictor.name} was not trained on molecules")
-    ids = data.ids or [str(number + 1) for number in range(len(data.graphs))]
+    ids, unseen = data.ids or [str(number + 1) for number in range(len(data.graphs))], 0
 
     def chunks() -> Iterator[pl.DataFrame]:
+        nonlocal unseen
         for start in range(0, len(ids), chunk):
             part = slice(start, start + chunk)
             scores = predictor.begin(request | {"graphs": data.graphs[part]})
             predictor.run([scores])
             if scores.error and (found := re.match(r"graphs\[(\d+)\]\.(.*)", str(scores.error), re.S)):
-                raise OneHopError(f"graph {start + int(found[1]) + 1} of {source}: {found[2]}")
+                raise type(scores.error)(f"graph {start + int(found[1]) + 1} of {source}: {found[2]}")
+            unseen += scores.unseen_categories
             scores.items = [{}] * len(scores.items)
             answers = predictor.answer(request, scores)["predictions"]
             columns = [pl.Series("id", ids[part], pl.String)]
@@ -61,5 +63,6 @@ def predict_graphs(
         write_csv(chunks(), out, escape)
     return [
         *data.notes,
+        *[f"Node features with a code that the model has not seen: {unseen:,}."] * bool(unseen),
         f"Wrote {counted(len(ids), 'row')} to {out}, by {predictor.name} version {predictor.version}.",
     ]
