@@ -62,9 +62,14 @@ def experiment(
 
     chosen, used = look_up("experiment", name, EXPERIMENTS), training_device(device)
     if chosen.task != "node-classification":
-        refuse("whole graphs", {"nodes": nodes, "edges": edges})
+        of_edges = {"edges": edges, "source": source, "target": target, "weight": weight}
+        of_nodes = {"nodes": nodes, "kind": kinds, "date-order": date_order}
+        refuse("whole graphs", of_nodes | of_edges | {"directed": directed or None})
         reading = GraphOptions(label, task, smiles, id, ignore or (), split_column, decimal, encoding)
         names = [*(dataset or []), *([str(graphs)] if graphs else [])] or chosen.datasets
+        if graphs is None and not any(Path(each).exists() for each in names):
+            of_files = {"label": label, "task": task, "smiles": smiles, "id": id, "ignore": ignore}
+            refuse("a benchmark", of_files | {"split-column": split_column, "decimal": decimal})
         _show(
             run_experiment(
                 chosen,

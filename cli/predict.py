@@ -59,7 +59,10 @@ def predict(
     predictor = open_current(models, state, model, version, device)
     if graphs is not None:
         given = {"nodes": nodes, "edges": edges, "gamma": gamma, "coverage": coverage, "weight": weight}
-        refuse("whole graphs", given | {"source": source, "target": target})
+        refuse(
+            "scoring whole graphs",
+            given | {"source": source, "target": target, "date-order": date_order, "decimal": decimal},
+        )
         reading = GraphOptions(smiles=smiles, id=id, ignore=ignore or (), encoding=encoding)
         for note in predict_graphs(predictor, graphs, out, reading, top_k, chunk_size, escape):
             say(note)

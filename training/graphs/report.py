@@ -10,6 +10,7 @@ from ..report.figures import figures_of as class_figures
 from ..report.figures import measure, reliability_of
 from ..report.verdict import clearly_leads, headline_metric
 from ..split import Split
+from ..tables.table import counted
 from .collection import Collection
 from .scoring import ERRORS, figures_of
 
@@ -73,7 +74,26 @@ def describe(data: Collection, split: Split, how: str) -> list[str]:
             f"{labels.max():.4g}, with a deviation of {labels.std():.4g}."
         )
     parts = "{train:,} train, {validation:,} validation and {test:,} test graphs".format_map(split.sizes())
-    return [*data.notes, *lines, f"Split {how}: {parts}."]
+    lines.append(f"Split {how}: {parts}.")
+    if left := len(labels) - len(split.train) - len(split.validation) - len(split.test):
+        lines.append(f"Not used: {counted(left, 'labelled graph')} in no part of the split.")
+    if copies := _copies(data, split):
+        lines.append(
+            f"Copies of a training graph make up at least {copies:,} of the test graphs, so the figures may "
+            "be better than those for new graphs."
+        )
+    return [*data.notes, *lines]
+
+
+def _copies(data: Collection, split: Split) -> int:
+    """Only those with their nodes in the same order are found."""
+
+    def key(row: int) -> int:
+        graph = data.graphs[row]
+        return hash((graph.x.shape, graph.x.tobytes(), graph.edges.tobytes()))
+
+    known = set(map(key, split.train))
+    return sum(key(row) in known for row in split.test)
 
 
 def build_report(

@@ -15,6 +15,8 @@ from .views import Batch
 
 _ONE_HOT_BELOW = 1000
 _MOST_CODES, _MOST_GUESSED_CODES = 500, 100
+_MOST_GUESSED_IN_ALL = 1000
+"""Hundreds of columns of counts would otherwise take up to a hundred times their memory."""
 BATCH_NODES = 60_000
 BATCH_PAIRS = 8_000_000
 """A batch holds at most so many nodes or, for a quadratic model, pairs of nodes; or else a single graph."""
@@ -36,6 +38,10 @@ def fit_schema(data: Collection, rows: np.ndarray) -> GraphSchema:
         if not declared:
             flag = values.tolist() == [0, 1]
             numbers.append(Number(column=column, center=0, scale=1) if flag else _number(column, cells))
+    if data.categories is None:
+        fewest = sorted(categories, key=lambda each: len(each.values))
+        fitting = (np.cumsum([len(each.values) for each in fewest]) <= _MOST_GUESSED_IN_ALL).sum()
+        categories = sorted(fewest[:fitting], key=lambda each: each.column)
     if numbers or categories:
         return GraphSchema(smiles=data.atoms, numbers=numbers, categories=categories)
     degrees = np.concatenate([np.bincount(graph.edges[0], minlength=len(graph.x)) for graph in graphs])

@@ -18,6 +18,7 @@ from onehop.training.experiments.runner import run_experiment
 from onehop.training.graphs.export import check_export, export_model
 from onehop.training.graphs.methods import METHODS
 from onehop.training.graphs.pipeline import body_of
+from onehop.training.graphs.predictions import predict_graphs
 from onehop.training.graphs.reading import read_graphs
 from onehop.training.graphs.splits import make_split
 from onehop.training.graphs.task import GraphTask
@@ -55,6 +56,11 @@ def test_auto_predicts_values_for_smiles_in_the_labels_units(tmp_path):
     predictor, served = trained.predictor(), trained.report.models["served"]["all"]
     assert predictor.predict({"smiles": "OCOCCCCCC"})["value"] == pytest.approx(518.5, abs=7)
     assert predictor.scorer.samples[0]["smiles"] in table["SMILES"]
+    assert not any("time budget" in line for line in trained.report.choices)
+    notes = predict_graphs(predictor, [{"smiles": "CCN"}], tmp_path / "out.csv")
+    assert (
+        notes[0] == "Node features with a code that the model has not seen: 2."
+    )  # Nitrogen, and three bonds.
     assert served["rmse"] < 0.4 * trained.report.models["mean"]["all"]["rmse"]
     assert (predictor.manifest.task, predictor.manifest.provenance["teacher"]) == ("graph-regression", "gin")
     assert (trained.path / "report.html").read_text().count("<circle") == served["graphs"]
@@ -74,11 +80,12 @@ def test_nib_hgsl_explains_and_test_labels_change_nothing(tmp_path):
     assert all(a < b < 3 and 0.5 <= weight <= 1 for a, b, weight in first["edges"])
 
 
-def test_a_quadratic_model_limits_requests(tmp_path):
+def test_a_quadratic_model_limits_requests_and_a_spent_budget_is_reported(tmp_path):
     options = {"method": "vib-gsl", "settings": {"epochs": 1, "backbone": "egc"}, "baselines": False}
-    predictor = train(graphs=rings_and_stars(width=0), models=tmp_path, **options).predictor()
+    trained = train(graphs=rings_and_stars(width=0), models=tmp_path, time_budget=1e-6, **options)
+    assert "The time budget cut" in trained.report.choices[-1]
     with pytest.raises(TooLargeError, match="at most 2,000"):
-        predictor.predict({"num_nodes": 2001})
+        trained.predictor().predict({"num_nodes": 2001})
 
 
 @pytest.mark.parametrize("name", ["gin", "non-iid-diffpool"])

@@ -3,6 +3,7 @@ import json
 import shutil
 
 import numpy as np
+import polars as pl
 import pytest
 import torch
 from hypothesis import given, settings
@@ -13,6 +14,7 @@ from torch_geometric.data import Data
 from onehop.core.errors import InputError
 from onehop.training.graphs.pipeline import body_of
 from onehop.training.graphs.reading import GraphOptions, read_graphs
+from onehop.training.graphs.report import describe
 from onehop.training.graphs.splits import fold_split, make_split, scaffold_split
 
 TU = {
@@ -70,6 +72,31 @@ def test_tu_values_and_no_edges_at_all(tmp_path):
     assert (data.classes, data.labels.tolist()) == ([], [3, 4])
 
 
+def test_many_numbers_are_classes_where_the_format_says_so(tmp_path):
+    labels = [at % 25 for at in range(50)]
+    files = {"T_A.txt": [], "T_graph_indicator.txt": range(1, 51), "T_graph_labels.txt": labels}
+    assert (
+        len(read_graphs(written(tmp_path, {k: "\n".join(map(str, v)) for k, v in files.items()})).classes)
+        == 25
+    )
+    assert len(read_graphs([Data(num_nodes=1, y=torch.tensor([y])) for y in labels]).classes) == 25
+    data = read_graphs([{"num_nodes": 1, "label": y} for y in labels])
+    assert (data.classes, "--task classification" in data.notes[0]) == ([], True)
+
+
+@pytest.mark.parametrize("text", ["1\n\n-1\n", '1\r\n""\r\n-1'])
+def test_a_blank_line_of_labels_is_an_unlabelled_graph(tmp_path, text):
+    data = read_graphs(written(tmp_path, TU | {"T_graph_labels.txt": text}))
+    np.testing.assert_array_equal(data.labels, [1, np.nan, 0])
+
+
+def test_a_set_tells_of_a_skipped_line_and_refuses_options_for_tables(tmp_path):
+    written(tmp_path, TU | {"T_A.txt": TU["T_A.txt"] + "4"})
+    assert "line 6" in read_graphs(tmp_path).notes[0]
+    with pytest.raises(InputError, match="--split-column, which does not apply"):
+        read_graphs(tmp_path, GraphOptions(split_column="split"))
+
+
 def test_ogb_with_its_split_and_several_labels(tmp_path):
     files = {
         "raw/num-node-list.csv.gz": "2\n3\n1\n",
@@ -120,7 +147,7 @@ def test_json_lines_hold_labels_or_values_with_ids_and_roles(tmp_path):
     assert data.labelled.tolist() == [0, 1]
     assert read("value", [2, 1, 1]).classes == []
     assert read("toxic", [True, False, True], label="toxic").classes == ["false", "true"]
-    with pytest.raises(InputError, match=r"line 1: .*toxic"):
+    with pytest.raises(InputError, match=r"line 1: .*toxic.*--label.*--ignore"):
         read("toxic", [1, 0, 1])
 
 
@@ -139,6 +166,41 @@ def test_a_faulty_line_is_named(tmp_path, line, message):
     written(tmp_path, {"g.jsonl": json.dumps(BODIES[0]) + "\n\n" + line})
     with pytest.raises(InputError, match=f"g.jsonl, line 3: .*{message}"):
         read_graphs(tmp_path / "g.jsonl")
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_one_json_array(tmp_path, indent):
+    text = json.dumps([body | {"value": at} for at, body in enumerate(BODIES)], indent=indent)
+    data = read_graphs(written(tmp_path, {"g.json": text}) / "g.json")
+    assert (bodies(data), data.labels.tolist(), data.classes) == (BODIES, [0, 1, 2], [])
+
+
+def test_molecules_read_alike_from_csv_and_json_lines(tmp_path):
+    table = pl.DataFrame({"SMILES": ["C", "CC", "O"], "value": [1, 2, 1], "kelvin": [280, 290, 300]})
+    table.write_csv(tmp_path / "m.csv")
+    table.write_ndjson(tmp_path / "m.jsonl")
+    for data in map(read_graphs, (table, tmp_path / "m.csv", tmp_path / "m.jsonl")):
+        assert (data.labels.tolist(), data.classes, "'kelvin'" in data.notes[0]) == ([1, 2, 1], [], True)
+
+
+@pytest.mark.parametrize("form", [list, pl.DataFrame])
+def test_a_split_is_never_passed_over(form):
+    def read(splits, **options):
+        rows = [{"smiles": "C" * (at + 1), "label": at % 2, "split": s} for at, s in enumerate(splits)]
+        return read_graphs(form(rows), GraphOptions(**options))
+
+    split, how = make_split(read(["test"] * 2 + [None] * 14), 0)
+    assert (split.test.tolist(), len(split.train), "validation graphs drawn" in how) == ([0, 1], 12, True)
+    with pytest.raises(InputError, match="expected train, validation, test"):
+        read([0, 1, 2])
+    assert read(["train", "x", "y"], ignore="split").roles is None
+
+
+def test_unused_labels_and_copies_in_the_test_graphs_are_counted():
+    roles = {"train": 1, "valid": 2, "test": 1, "testing": 3, "": 4}
+    data = read_graphs([{"num_nodes": size, "label": size, "split": role} for role, size in roles.items()])
+    unused, copies = describe(data, *make_split(data, 0))[-2:]
+    assert ("1 labelled graph in no part" in unused, "at least 1 of the test" in copies) == (True, True)
 
 
 def test_pyg_data():
@@ -188,6 +250,18 @@ def test_a_scaffold_stays_in_one_part():
     split = scaffold_split(smiles, np.arange(20))
     assert (split.validation.tolist(), split.test.tolist()) == ([2, 3], [0, 1])
     assert scaffold_split(["C" * n for n in range(1, 21)], np.arange(20)) is None
+
+
+def test_a_file_sorted_by_label_is_tested_on_every_label():
+    smiles = [f"C1{'C' * a}{atom}{'C' * b}1" for atom in "NOS" for a in range(1, 7) for b in range(a, 12)]
+    smiles = [f"{ring}C2{'C' * size}C2" for ring in smiles[::3] for size in (1, 2, 3)]
+    data = read_graphs(pl.DataFrame({"smiles": smiles, "y": np.arange(len(smiles)) >= len(smiles) / 2}))
+    split, how = make_split(data, 0)
+    assert (how, set(data.labels[split.test]), set(data.labels[split.validation])) == (
+        "by scaffold",
+        {0, 1},
+        {0, 1},
+    )
 
 
 def test_smiles_give_ogbs_own_graphs_and_split(real_data):

@@ -19,6 +19,13 @@ SCHEMA = GraphSchema(
 )
 
 
+def test_many_columns_of_counts_stay_narrow():
+    x = np.random.default_rng(0).integers(50, size=(500, 100))
+    x[:, 99] %= 3
+    schema = fit_schema(Collection([WholeGraph.of(x, [])], np.zeros(1), []), np.array([0]))
+    assert (schema.encoding.width, schema.categories[-1].column) == (100 + 19 * 50 + 3, 99)
+
+
 def test_numbers_are_standardised_and_an_unseen_code_sets_nothing():
     graph = WholeGraph.of(np.array([[0, 5], [2, 1], [1, -1]]), [[0, 1]])
     assert model_inputs(graph, SCHEMA)["x"].tolist() == [[2, 1, 0], [0, 0, 1], [-1, 0, 0]]

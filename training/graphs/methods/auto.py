@@ -17,6 +17,11 @@ class Outcome:
     choices: list[str] = field(default_factory=list)
 
 
+def _shortened(*models: Model | None) -> list[str]:
+    cut = any(model and model.cut for model in models)
+    return ["The time budget cut training short; more may give a better model."] * cut
+
+
 @dataclass(frozen=True)
 class Taught:
     """A named method; and its teacher, if it is the student and has one."""
@@ -26,7 +31,8 @@ class Taught:
 
     def fit(self, task: GraphTask, seed: int = 0, progress: bool = False) -> Outcome:
         teacher = self.teacher and self.teacher.fit(task, seed, progress=progress)
-        return Outcome(self.method.fit(task, seed, teacher, progress), teacher)
+        served = self.method.fit(task, seed, teacher, progress)
+        return Outcome(served, teacher, _shortened(served, teacher))
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,5 @@ class Auto:
         chosen = next(filter(as_good, [min(names[:2], key=losses.__getitem__), *names[2:]]))
         reason = "it is the best" if chosen == best else "it is cheaper than the best, and within its noise"
         listing = "; ".join(f"{loss:.3f} for {name}" for name, loss in losses.items())
-        return Outcome(
-            models[chosen], teacher, [f"Validation loss: {listing}.", f"Serving {chosen}: {reason}."]
-        )
+        choices = [f"Validation loss: {listing}.", f"Serving {chosen}: {reason}."]
+        return Outcome(models[chosen], teacher, choices + _shortened(*models.values()))

@@ -99,7 +99,8 @@ class GraphMethod(Schedule):
                 return 1 / (1 + float(model.errors(checked).mean()))
 
             title = f"Training {self.name}" if progress else None
-            model.epochs = fit(model.network, losses, score, self.given(len(task.train)), title).epochs
+            fitted = fit(model.network, losses, score, self.given(len(task.train)), title)
+        model.epochs, model.cut = fitted.epochs, 0 < self.seconds < fitted.seconds
         return model
 
 
@@ -110,6 +111,8 @@ class Model:
     network: nn.Module
     teacher: "Model | None" = None
     epochs: int = 0
+    cut: bool = False
+    """Its time ran out."""
 
     @property
     def schema(self) -> GraphSchema:

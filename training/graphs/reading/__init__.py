@@ -1,5 +1,6 @@
 """Every format of graphs, to a `Collection`."""
 
+import re
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
@@ -10,10 +11,13 @@ from ...tables.files import open_file
 from ..collection import Collection
 from .folders import Folder
 from .options import GraphOptions
-from .records import read_json_lines, read_records
+from .records import read_json, read_records
 from .smiles import read_smiles
 
 __all__ = ["GraphOptions", "read_graphs"]
+
+_OF_A_SET = re.compile(r"(_a|_graph_indicator|_(graph|node|edge)_(labels|attributes))\.txt$|edge\.csv\.gz$")
+_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{")
 
 
 def read_graphs(source: Any, options: GraphOptions | None = None, labelled: bool = True) -> Collection:
@@ -33,9 +37,8 @@ def read_graphs(source: Any, options: GraphOptions | None = None, labelled: bool
         folder = Folder(path, options)
         if path.is_dir() or folder.sets:
             return folder.read(labelled)
-    if path.name.lower().endswith(("_a.txt", "edge.csv.gz")):
+    if _OF_A_SET.search(path.name.lower()):
         raise InputError(f"{path}: found one file of a set, expected the folder or zip that holds them all")
     with open_file(path, "graphs") as file:
-        first = file.stream.peek(100).removeprefix(b"\xef\xbb\xbf").lstrip()[:1]
-        is_json = file.suffix in (".jsonl", ".ndjson") or first == b"{"
-    return (read_json_lines if is_json else read_smiles)(path, options, labelled)
+        is_json = file.suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(file.stream.peek(100))
+    return (read_json if is_json else read_smiles)(path, options, labelled)

@@ -29,6 +29,8 @@ class Folder:
 
     def __init__(self, path: Path, options: GraphOptions) -> None:
         self.path, self.options = path, options
+        self.notes: list[str] = []
+        """Those of every table that was read."""
         if path.is_dir():
             names = [file.relative_to(path).as_posix() for file in islice(path.rglob("*"), _MOST_FILES)]
         else:
@@ -47,9 +49,15 @@ class Folder:
                 f"{self.path}: found {listed(self.sets or list(self.files)) or 'no files'}, expected one "
                 f"set: TU's NAME{_TU} and NAME_A.txt, or OGB's raw/{_OGB}.gz and raw/edge.csv.gz"
             )
+        for option in ("smiles", "id", "split_column", "ignore"):
+            if getattr(self.options, option):
+                flag = option.replace("_", "-")
+                raise InputError(f"found --{flag}, which does not apply to a TU or OGB set; leave it out")
         if self.sets[0].endswith(_TU):
-            return self._tu(self.sets[0].removesuffix(_TU), labelled)
-        return self._ogb(self.sets[0].removesuffix(_OGB), labelled)
+            data = self._tu(self.sets[0].removesuffix(_TU), labelled)
+        else:
+            data = self._ogb(self.sets[0].removesuffix(_OGB), labelled)
+        return replace(data, notes=self.notes + data.notes)
 
     def _tu(self, stem: str, labelled: bool) -> Collection:
         """Nodes count from 1 through the whole set. A node's features are its attributes, then its labels."""
@@ -79,7 +87,7 @@ class Folder:
         classes, values = f"{stem}_graph_labels.txt", f"{stem}_graph_attributes.txt"
         if values in self.files and (classes not in self.files or self.options.task == "regression"):
             return self._labelled(data, values, self.options.task or "regression") if labelled else data
-        return self._labelled(data, classes, self.options.task) if labelled else data
+        return self._labelled(data, classes, self.options.task, numbered=True) if labelled else data
 
     def _ogb(self, raw: str, labelled: bool) -> Collection:
         """Nodes count from 0 in each graph."""
@@ -114,16 +122,14 @@ class Folder:
             roles[rows] = role
         return replace(data, roles=roles, notes=[*data.notes, f"Split as in {PurePosixPath(split).parent}."])
 
-    def _labelled(self, data: Collection, name: str, task: str | None) -> Collection:
-        table, label = self._table(name, None, len(data.graphs)), self.options.label
+    def _labelled(self, data: Collection, name: str, task: str | None, numbered: bool = False) -> Collection:
+        table, label = self._table(name, None, len(data.graphs), blanks=True), self.options.label
         if table.frame.width > 1 and not label:
             raise InputError(
                 f"{table.origin}: found {table.frame.width} labels a graph; choose one, as in --label 1"
             )
-        data = with_targets(
-            data, table, table.column(label or "1", "--label"), replace(self.options, task=task)
-        )
-        return replace(data, notes=data.notes + table.notes)
+        column = table.column(label or "1", "--label")
+        return with_targets(data, table, column, replace(self.options, task=task), numbered)
 
     def _unused(self, *names: str) -> list[str]:
         return [f"No method reads edge features, such as {self.files[n]}." for n in names if n in self.files]
@@ -135,7 +141,8 @@ class Folder:
             else np.zeros((nodes, 0), np.float32)
         )
 
-    def _table(self, name: str, width: int | None, rows: int | None = None) -> Table:
+    def _table(self, name: str, width: int | None, rows: int | None = None, blanks: bool = False) -> Table:
+        """With `blanks`, an empty line is a row too, if that gives the file its `rows`."""
         if name not in self.files:
             raise InputError(
                 f"{self.path}: found no file {name}, expected it beside {self.files[self.sets[0]]}"
@@ -145,6 +152,10 @@ class Folder:
             empty = Table(pl.DataFrame(schema=["1", "2"][:width]), file.origin)
             filled = len(head := file.stream.read(100)) == 100 or head.strip()
         (table,) = load_tables(path, "graphs", self.options.encoding, lambda _: False) if filled else [empty]
+        self.notes += table.notes
+        table = replace(table, notes=self.notes)
+        if blanks and rows and 0 < len(table) < rows:
+            table = _with_blank_rows(table, path, self.options.encoding, rows)
         if len(table) and width not in (None, table.frame.width):
             raise InputError(f"{table.origin}: found {table.frame.width} columns, expected {width}")
         if rows not in (None, len(table)):
@@ -152,6 +163,18 @@ class Folder:
                 f"{table.origin}: found {len(table):,} rows, and the other files call for {rows:,}"
             )
         return table
+
+
+def _with_blank_rows(table: Table, path: Path, encoding: str, rows: int) -> Table:
+    with open_file(path, "graphs") as file:
+        lines = file.stream.read().decode(encoding).splitlines()
+    filled = [number for number, line in enumerate(lines, 1) if line.strip('\ufeff",; \t')]
+    if len(lines) != rows or not np.array_equal(table.lines if table.lines is not None else (), filled):
+        return table
+    places = pl.repeat(None, rows, dtype=pl.Int64, eager=True).scatter(
+        np.array(filled) - 1, range(len(table))
+    )
+    return replace(table, frame=table.frame.select(pl.all().gather(places)), lines=np.arange(1, rows + 1))
 
 
 def _numbers(table: Table, whole: tuple[int, int | np.ndarray] | None = None) -> np.ndarray:

@@ -17,7 +17,7 @@ class GraphOptions:
     smiles: str | None = None
     id: str | None = None
     ignore: Sequence[str] = ()
-    """Keys of JSON Lines that are no part of a graph."""
+    """Columns, or keys of JSON Lines, to leave out."""
     split_column: str | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str = "utf-8"

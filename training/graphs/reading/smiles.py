@@ -15,7 +15,7 @@ from .targets import with_columns
 def read_smiles(source: Source, options: GraphOptions, labelled: bool) -> Collection:
     def is_header(fields: list[str]) -> bool:
         keys = [name_key(field) for field in fields]
-        return name_key(options.smiles) in keys if options.smiles else any(map(_names_smiles, keys))
+        return name_key(options.smiles) in keys if options.smiles else any(map(names_smiles, keys))
 
     (table,) = load_tables(source, "graphs", options.encoding, is_header)
     if not is_position(options.smiles or ""):
@@ -36,14 +36,14 @@ def read_smiles(source: Source, options: GraphOptions, labelled: bool) -> Collec
     return with_columns(data, table, options, labelled, column)
 
 
-def _names_smiles(key: str) -> bool:
+def names_smiles(key: str) -> bool:
     return len(key) < 24 and (key.startswith("smiles") or key.endswith("smiles"))
 
 
 def _column(table: Table, options: GraphOptions) -> str:
     if options.smiles:
         return table.column(options.smiles, "--smiles")
-    alike = [name for name in table.frame.columns if _names_smiles(name_key(name))]
+    alike = [name for name in table.frame.columns if names_smiles(name_key(name))]
     if found := table.find("smiles") or (len(alike) == 1 and alike[0]):
         return found
     raise InputError(
