@@ -26,7 +26,7 @@ RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && 
 RUN --mount=type=bind,from=wheel,source=/dist,target=/dist --mount=type=cache,target=/root/.cache/pip \
     pip install --constraint /dist/constraints.txt "$(echo /dist/*.whl)[cpu,train,chem,redis]"
 USER 1000:1000
-RUN ["python", "-c", "from onehop.core.compiled import kernels, lifting, texts"]
+RUN ["python", "-c", "import onehop.core.predictor"]
 CMD ["train", "--help"]
 
 FROM base AS loadtest
@@ -52,7 +52,7 @@ RUN --mount=type=bind,from=wheel,source=/dist,target=/dist --mount=type=cache,ta
 ENV ONEHOP_DEVICE=cuda \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 1000:1000
-RUN ["python", "-c", "from onehop.core.compiled import kernels, lifting, texts"]
+RUN ["python", "-c", "import onehop.core.predictor"]
 
 FROM server AS cpu
 ARG EXTRAS=redis
@@ -60,4 +60,4 @@ RUN --mount=type=bind,from=wheel,source=/dist,target=/dist --mount=type=cache,ta
     pip install --constraint /dist/constraints.txt "$(echo /dist/*.whl)[cpu${EXTRAS:+,$EXTRAS}]"
 USER 1000:1000
 # Compiles into /kernels, so that a start need not.
-RUN ["python", "-c", "from onehop.core.compiled import kernels, lifting, texts"]
+RUN ["python", "-c", "import onehop.core.predictor"]

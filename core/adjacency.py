@@ -42,21 +42,24 @@ class Adjacency:
     def has_changes(self) -> bool:
         return bool(self._changes)
 
+    def changes_among(self, rows: np.ndarray) -> list[tuple[int, int]]:
+        """The place and row of each of `rows` whose list writes have changed."""
+        changes = self._changes
+        return [(at, row) for at, row in enumerate(rows.tolist()) if row in changes] if changes else []
+
     def changed(self, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`, whether its list is no longer the one in `arrays`."""
         changed = rows >= self._rows
-        return (
-            changed | np.array([row in self._changes for row in rows.tolist()], bool)
-            if self._changes
-            else changed
-        )
+        for at, _ in self.changes_among(rows):
+            changed[at] = True
+        return changed
 
     def degrees(self, rows: np.ndarray) -> np.ndarray:
         """Of each of `rows`, and 0 for -1."""
         starts = self.arrays[0]
         degrees = starts.take(rows + 1, mode="clip") - starts.take(rows, mode="clip")
-        for at in np.flatnonzero(self.changed(rows)).tolist() if self._changes else ():
-            degrees[at] = len(self[int(rows[at])][0])
+        for at, row in self.changes_among(rows):
+            degrees[at] = len(self[row][0])
         return degrees
 
     def weight(self, row: int, other: int) -> float:

@@ -34,7 +34,9 @@ class Calibration(BaseModel, frozen=True):
 
 
 def temper(probabilities: np.ndarray, temperature: float | np.ndarray) -> np.ndarray:
-    """softmax(log p / temperature) in float64. `temperature` is a number or [nodes, 1]."""
-    powers = np.power(probabilities, 1 / temperature, dtype=np.float64)
-    powers /= np.add.reduce(powers, 1, keepdims=True)
-    return powers
+    """softmax(log p / temperature) in float32. `temperature` is a number or [nodes]."""
+    from .compiled.hop import temper_rows  # Reading a manifest need not load Numba.
+
+    tempered = np.array(probabilities, np.float32, order="C")
+    temper_rows(tempered, np.full(len(tempered), temperature, np.float64))
+    return tempered

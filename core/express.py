@@ -1,10 +1,9 @@
-"""Lone nodes through the compiled kernels, for a model that they can run whole.
+"""Plain nodes through the compiled kernels, for a model that they can run whole.
 
-A plain request is an id, features or both. All those that arrive together go from bytes to bytes in four
-compiled calls, though raw columns are read in Python. Anything else, errors too, is left to the general path.
+The lone requests that arrive together go from bytes to bytes in four compiled calls, and a batch in a few
+more. Anything else, errors too, is left to the general path.
 """
 
-import re
 from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple, Self
@@ -14,24 +13,23 @@ import orjson
 
 from .adjacency import NO_WEIGHTS
 from .backends import Model
+from .block import Block
 from .bundle import Bundle
 from .classes import Classes
-from .compiled.kernels import FRESH, SKIPPED, STORED, answer_nodes
-from .compiled.lifting import read_nodes
+from .compiled.hop import FRESH, SKIPPED, STORED, answer_nodes
+from .compiled.lookup import distinct_neighbors
 from .compiled.program import Program
-from .contract import Limits, check_request
-from .errors import OneHopError
 from .graph import CachedGraph
-from .parsing import load_json
-from .scores import name_of
-from .strings import Strings
+from .reader import Reader
 from .student import Student
 
-_BLEND = np.zeros((0, 6), np.int64), np.zeros(0, np.float32)
-_FIRST_ROW = np.zeros(1, np.int64)
-_ONE_NODE = Limits(batch=1, neighbors=0)
-_COLUMNS = re.compile(rb'"features"\s*:\s*\{')
-_FIELDS = frozenset({"id", "features", "sparse_features", "model"})
+_NO_PROGRAM = np.zeros((0, 6), np.int64), np.zeros(0, np.float32)
+_NOBODY = np.zeros(0, np.int32)
+_NO_LISTS = np.zeros((0, 2), np.int64), _NOBODY, NO_WEIGHTS
+_FIELDS = frozenset({"id", "features", "sparse_features", "neighbors", "model", "top_k"})
+
+Lists = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Neighbors in place of the bundle's, as `answer_nodes` takes them: spans, rows and weights."""
 
 
 class Answered(NamedTuple):
@@ -47,32 +45,36 @@ class Answered(NamedTuple):
 
 
 class Express:
-    def __init__(self, bundle: Bundle, graph: CachedGraph, student: Student, head: Program | None) -> None:
+    def __init__(
+        self, bundle: Bundle, graph: CachedGraph, student: Student, reader: Reader, head: Program | None
+    ) -> None:
         program = student.model.program
         assert program is not None
         self.crossover = student.model.crossover
         """So many nodes together are better sent to the GPU."""
         self._graph, self._classes, self._manifest = graph, Classes(bundle.manifest.classes), bundle.manifest
-        self._programs = program.code, program.memory, *((head.code, head.memory) if head else _BLEND)
-        self._outputs, self.inputs = program.output_width, program.input_width
+        head_program = (head.code, head.memory) if head else _NO_PROGRAM
+        self._from_features = program.code, program.memory, program.output_width, *head_program
+        self._from_states = *_NO_PROGRAM, 0, *head_program
+        self.inputs, self._reader = program.input_width, reader
         self._no_features = np.zeros((1, self.inputs), np.float32)
         self._usual = self._settings(bundle.manifest.propagation.gamma)
-        self._name, self._quoted = bundle.name, orjson.dumps(bundle.name)
-        self._vectorize, self._takes_columns = student.vectorize, bool(bundle.manifest.features.columns)
+        self._quoted = orjson.dumps(bundle.name)
         self._ending = b',"model":%b,"version":%d}' % (self._quoted, bundle.version)
-        # Indices are read as float32, and frozen inputs are not in a request.
-        self._reads_bodies = self.inputs == bundle.manifest.features.width < 1 << 24
+        self._reads_bodies = self.inputs == bundle.manifest.features.width  # No request has frozen inputs.
 
     @classmethod
-    def of(cls, bundle: Bundle, graph: CachedGraph, student: Student, head: Model | None) -> Self | None:
+    def of(
+        cls, bundle: Bundle, graph: CachedGraph, student: Student, reader: Reader, head: Model | None
+    ) -> Self | None:
         """The kernels trust their arrays' sizes, so those are checked here."""
         own, message, classes = graph.own.shape[0], graph.messages.shape[0], len(bundle.manifest.classes)
         if student.model.program is None or student.model.outputs["own"] != own:
             return None
         if head is None:
-            return cls(bundle, graph, student, None) if own == message == classes else None
+            return cls(bundle, graph, student, reader, None) if own == message == classes else None
         fits = head.program and [*head.inputs.values(), *head.outputs.values()] == [own, message, 1, classes]
-        return cls(bundle, graph, student, head.program) if fits else None
+        return cls(bundle, graph, student, reader, head.program) if fits else None
 
     def suits(self, request: dict[str, object]) -> bool:
         """Whether `answer` is likely to take requests like this one."""
@@ -80,79 +82,83 @@ class Express:
 
     def answer(self, bodies: Sequence[bytes], named: bool) -> Answered:
         """`named` says whether the bodies name the model."""
-        if not self._reads_bodies:
+        read = self._reader.requests(bodies, self._quoted if named else b"") if self._reads_bodies else None
+        if read is None:
             return Answered.none(bodies)
-        graph, edges, count = self._graph, self._graph.incoming, len(bodies)
-        x, status, unseen = np.empty((count, self.inputs), np.float32), np.empty(count, np.int64), []
-        if self._takes_columns and _COLUMNS.search(bodies[0]):
-            ids, unseen = self._read_columns(bodies, self._name if named else None, x, status)
-        else:
-            joined = b"\0".join([*bodies, b""])
-            ids = Strings(np.empty(len(joined), np.uint8), np.empty(count + 1, np.int64))
-            if not read_nodes(joined, self._quoted if named else b"", x, status, ids.data, ids.offsets):
-                return Answered.none(bodies)
-        result = np.zeros((count, len(self._classes.names)))
-        with graph.lock:
-            rows = graph.find_all(ids)
-            if graph.unusable or edges.has_changes:
-                status[edges.changed(rows) | bool(graph.unusable)] = SKIPPED
-            arrays = graph.own.stored, rows, *edges.arrays, graph.messages.stored, graph.messages.added
-            answer_nodes(*self._programs, self._outputs, self._usual, x, *arrays, status, result)
-        text, ends, winners = self._classes.written(result, status, ids, self._ending)
-        used = status.tolist()
+        block, top_k, unseen = read
+        result, status = np.zeros((len(bodies), len(self._classes.names)), np.float32), block.status
+        with self._graph.lock:
+            self._hop(self._from_features, None, block.x, *self._locate(block, status), status, result)
+        written, found = self._classes.written(result, status, top_k, block.ids, self._ending)
+        text, used, (ends, winners) = written.tobytes(), status.tolist(), found.tolist()
         answers = [None if n < 0 else text[a:b] for n, a, b in zip(used, [0, *ends], ends, strict=False)]
         if SKIPPED in used:
-            winners = list(compress(winners, answers))
-        return Answered(answers, winners, sum(compress(unseen, answers)))
+            winners, unseen = list(compress(winners, answers)), [at for at in unseen if answers[at]]
+        return Answered(answers, winners, len(unseen))
 
-    def _read_columns(
-        self, bodies: Sequence[bytes], model: str | None, x: np.ndarray, status: np.ndarray
-    ) -> tuple[Strings, list[int]]:
-        """As `read_nodes`, but with the general parser and encoder. Also each node's unseen categories."""
-        ids, unseen = [""] * len(bodies), [0] * len(bodies)
-        status[:] = SKIPPED
-        for at, body in enumerate(bodies):
-            try:
-                request = check_request(load_json(body), _ONE_NODE)
-                if _FIELDS.issuperset(request) and request.get("model") == model and request.get("id") != "":
-                    vector, unseen[at] = self._vectorize(request)
-                    ids[at], status[at] = name_of(request) or "", STORED if vector is None else FRESH
-                    if vector is not None:
-                        x[at] = vector
-            except OneHopError:
-                continue
-        return Strings.of(ids), unseen
+    def combine(self, block: Block, own: np.ndarray, gamma: float | None, result: np.ndarray) -> np.ndarray:
+        """Fill `result`, given the `own` states of the FRESH nodes. Returns `answer_nodes`' status."""
+        status = block.status.copy()
+        with self._graph.lock:
+            self._hop(self._from_states, gamma, own, *self._locate(block, status), status, result)
+        return status
 
     def score(
         self,
         x: np.ndarray | None,
-        own: np.ndarray | None,
+        row: int | None,
         senders: np.ndarray,
         weights: np.ndarray | None,
         gamma: float | None,
     ) -> np.ndarray | None:
-        """Probabilities [1, classes] from a node's inputs `x` or else its `own` state; None on an overflow.
+        """Probabilities [1, classes] from a node's inputs `x` or else its `row`; None on an overflow.
 
         The caller holds the graph's lock.
         """
-        graph, result = self._graph, np.empty((1, len(self._classes.names)))
-        status = np.array([STORED if x is None else FRESH])
-        answer_nodes(
-            *self._programs,
-            self._outputs,
-            self._usual if gamma is None else self._settings(gamma),
-            self._no_features if x is None else x[None],
-            graph.own.stored if own is None else own[None],
-            _FIRST_ROW,
-            np.array([0, len(senders)]),
-            senders,
-            NO_WEIGHTS if weights is None else weights,
-            graph.messages.stored,
-            graph.messages.added,
-            status,
-            result,
+        result = np.empty((1, len(self._classes.names)), np.float32)
+        status, rows, spans = np.array(
+            [[STORED if x is None else FRESH, 0], [row or 0, 0], [0, len(senders)]]
         )
+        lists = spans[None], senders, NO_WEIGHTS if weights is None else weights
+        x = self._no_features if x is None else x[None]
+        self._hop(self._from_features, gamma, x, rows[:1], lists, status, result)
         return None if status[0] == SKIPPED else result
+
+    def _hop(
+        self,
+        programs: tuple[object, ...],
+        gamma: float | None,
+        x: np.ndarray,
+        rows: np.ndarray,
+        lists: Lists,
+        status: np.ndarray,
+        result: np.ndarray,
+    ) -> None:
+        graph, settings = self._graph, self._usual if gamma is None else self._settings(gamma)
+        cache = graph.own.stored, graph.own.added, graph.messages.stored, graph.messages.added
+        answer_nodes(*programs, settings, x, *cache, rows, *graph.incoming.arrays, *lists, status, result)
+
+    def _locate(self, block: Block, status: np.ndarray) -> tuple[np.ndarray, Lists]:
+        """The nodes' rows, and the lists that they give or that writes have changed."""
+        graph, edges, given = self._graph, self._graph.incoming, block.lists
+        rows = graph.find_all(block.ids)
+        if graph.unusable:
+            status[:] = SKIPPED
+        if given is None and not edges.has_changes:
+            return rows, _NO_LISTS
+        spans, listed = np.full((len(rows), 2), -1), _NOBODY
+        if given:
+            listed = distinct_neighbors(graph.find_all(given.ids), given.ends, given.given, rows, spans)
+            status[spans[:, 1] < spans[:, 0]] = SKIPPED
+        changed = [(at, *edges[row]) for at, row in edges.changes_among(rows) if spans[at, 0] < 0]
+        if not changed:
+            return rows, (spans, listed, NO_WEIGHTS)
+        parts, weights, end = [listed], [np.ones(len(listed), np.float32)], len(listed)
+        for at, senders, known in changed:
+            spans[at] = end, (end := end + len(senders))
+            parts.append(senders)
+            weights.append(np.ones(len(senders), np.float32) if known is None else known)
+        return rows, (spans, np.concatenate(parts), np.concatenate(weights))
 
     def _settings(self, gamma: float) -> np.ndarray:
         fitted, usual = self._manifest.calibration, self._manifest.propagation.gamma

@@ -9,7 +9,7 @@ import orjson
 
 from .adjacency import Adjacency, Neighborhood
 from .bundle import Bundle
-from .compiled.texts import find_rows
+from .compiled.lookup import find_rows
 from .entries import unpack_features
 from .rows import Rows
 from .strings import Strings

@@ -62,7 +62,7 @@ class Predictor:
             graph = CachedGraph(self.bundle)
             student = Student(self.bundle, graph, self.device, threads or usable_cpus())
             self._live = graph, Updater(self.manifest, graph, student)
-            self.scorer = Scorer(self.bundle, graph, student, self.device)
+            self.scorer = Scorer(self.bundle, graph, student, self.device, self.limits)
         self.gains_from_batching = isinstance(self.scorer, Scorer) and self.scorer.gains_from_batching
         """Whether several requests in one `run` cost less than each in its own."""
         self.express = self.scorer.express if isinstance(self.scorer, Scorer) else None

@@ -15,14 +15,18 @@ from .block import Block
 from .bundle import HEAD, Bundle
 from .calibration import temper
 from .classes import Classes
-from .compiled import kernels
+from .compiled.hop import FRESH, SKIPPED, stored_means
+from .compiled.writing import MOST_RANKED
+from .contract import Limits
 from .device import Device
 from .errors import InputError, NotFoundError, OneHopError, brief
 from .explanation import Parts, blend_parts, explanation, head_parts
 from .express import Express
 from .graph import CachedGraph
 from .listed import Listed, listed_neighbors
+from .parsing import Unread
 from .propagation import mix, with_labels
+from .reader import Reader
 from .scores import Scores, name_of
 from .strings import Strings
 from .student import OVERFLOW, Student, non_finite_rows
@@ -33,7 +37,9 @@ _LOCKED_NODES = 256
 
 
 class Scorer:
-    def __init__(self, bundle: Bundle, graph: CachedGraph, student: Student, device: Device) -> None:
+    def __init__(
+        self, bundle: Bundle, graph: CachedGraph, student: Student, device: Device, limits: Limits
+    ) -> None:
         self._manifest, self._graph, self._student = bundle.manifest, graph, student
         self._propagation, self._calibration = bundle.manifest.propagation, bundle.manifest.calibration
         self._classes, self._gamma = Classes(bundle.manifest.classes), self._propagation.gamma
@@ -41,7 +47,8 @@ class Scorer:
         self._head, ports = None, ("own", "mean", "degree", "probabilities")
         if self._propagation.kind == "head":
             self._head = Model(bundle.path / HEAD, ports, device)
-        self.express = Express.of(bundle, graph, student, self._head)
+        self._reader, self._limits = Reader(student.vectorize.encoder, limits), limits
+        self.express = Express.of(bundle, graph, student, self._reader, self._head)
         self.gains_from_batching = self.express is None or self.express.crossover < math.inf
 
     def begin(self, request: Mapping[str, Any]) -> Scores:
@@ -63,9 +70,17 @@ class Scorer:
         nodes = request.get("nodes")
         if nodes is None:
             return Scores([request], gamma, bool(request.get("explain")), False)
+        unseen = []
+        if isinstance(nodes, Unread):
+            if (read := self._reader.batch(nodes)) is None:
+                return self.begin(nodes.parse(request, self._limits))
+            nodes, _, unseen = read
         scores = Scores(nodes, gamma, bool(request.get("explain")), True)
-        scores.matrix = nodes.x if isinstance(nodes, Block) else request.get("matrix")
-        scores.keys = nodes.ids if isinstance(nodes, Block) else _keys(nodes)
+        if isinstance(nodes, Block):
+            scores.keys, scores.unseen_categories = nodes.ids, len(unseen)
+            scores.matrix = nodes.x if nodes.status.all() else None
+        else:
+            scores.keys, scores.matrix = _keys(nodes), request.get("matrix")
         return scores
 
     def neighbors_read(self, scores: Scores) -> int:
@@ -77,10 +92,12 @@ class Scorer:
     def predictions(self, request: Mapping[str, Any], scores: Scores, as_json: bool) -> Any:
         """A list of dicts or, if `as_json` allows and nothing but the usual fields is wanted, its JSON."""
         if as_json and scores.batch and len(scores.items) > 1 and _is_plain(request, scores):
-            rows, used = scores.probabilities.astype(np.float64, copy=False), np.array(scores.neighbors_used)
-            return orjson.Fragment(
-                b"[%b]" % memoryview(self._classes.written(rows, used, scores.keys, b"},")[0])[:-1]
+            used, top_k = (
+                np.array(scores.neighbors_used),
+                np.full(len(scores.items), request.get("top_k") or 0),
             )
+            text, _ = self._classes.written(scores.probabilities, used, top_k, scores.keys, b"},")
+            return orjson.Fragment(b"".join((b"[", text[:-1].data, b"]")))
         shown = self._classes.shown(scores.probabilities, request.get("top_k"))
         predictions: list[dict[str, Any]] = [
             {"id": name_of(node), "label": a, "confidence": b, "probabilities": c, "neighbors_used": used}
@@ -100,14 +117,40 @@ class Scorer:
     def __call__(self, requests: Sequence[Scores]) -> None:
         """Fill in each request. One that fails does not affect the others."""
         if self.express and len(requests) < self.express.crossover:
-            requests = [request for request in requests if not self._score_lone(request, self.express)]
+            requests = [request for request in requests if not self._score_express(request, self.express)]
         if requests:
             self._score_together(requests)
 
-    def _score_lone(self, request: Scores, express: Express) -> bool:
-        """A request for one node, in one compiled call. False leaves it, untouched, to `_score_together`."""
-        if request.batch or request.explain:
+    def _score_express(self, request: Scores, express: Express) -> bool:
+        """False leaves the request, untouched, to `_score_together`."""
+        if request.explain:
             return False
+        if not request.batch:
+            self._score_lone(request, express)
+            return True
+        return isinstance(request.items, Block) and self._score_block(request, request.items, express)
+
+    def _score_block(self, request: Scores, block: Block, express: Express) -> bool:
+        """The student on whichever back end suits the batch, and the rest in the kernels."""
+        fresh = block.status == FRESH if request.matrix is None else slice(None)
+        x = self._student.vectorize.matrix(block.x[fresh])
+        if x is None or not len(block) or express.inputs != x.shape[1]:
+            return False
+        own = np.empty((len(block), *self._graph.own.shape), np.float32)
+        if len(x):
+            own[fresh], _, overflowed = self._student((), x)
+            if overflowed:
+                return False
+        result, used = np.empty((len(block), len(self._classes.names)), np.float32), []
+        for start in range(0, len(block), _LOCKED_NODES):
+            span = slice(start, start + _LOCKED_NODES)
+            used += express.combine(block.part(span), own[span], request.gamma, result[span]).tolist()
+        if SKIPPED in used:
+            return False
+        request.probabilities, request.neighbors_used = result, used
+        return True
+
+    def _score_lone(self, request: Scores, express: Express) -> None:
         (node,), graph = request.items, self._graph
         node_id = name_of(node)
         try:
@@ -116,15 +159,15 @@ class Scorer:
                 (x,) = self._student.inputs([node_id], [x])
             with graph.lock:
                 row = None if node_id is None else graph.find(node_id)
-                own = self._stored_own(node_id, row) if x is None else None
+                if x is None:
+                    self._stored_own(node_id, row)  # For its errors.
                 senders, _, weights = self._neighborhood(request, 0, node_id, row)
-                probabilities = express.score(x, own, senders, weights, request.gamma)
+                probabilities = express.score(x, row, senders, weights, request.gamma)
             if probabilities is None:
                 raise InputError(OVERFLOW)
             request.probabilities, request.neighbors_used = probabilities, [len(senders)]
         except OneHopError as error:
             request.fail(0, error)
-        return True
 
     def _score_together(self, requests: Sequence[Scores]) -> None:
         """With one run of the student, and one of the head."""
@@ -141,7 +184,11 @@ class Scorer:
         total = sum(len(request.items) for request in requests)
         own = np.zeros((total, *self._graph.own.shape), np.float32)
         mean = np.zeros((total, *self._graph.messages.shape), np.float32)
-        degrees, shares, temperatures = np.zeros(total, np.int64), *np.ones((2, total, 1), np.float32)
+        degrees, shares, temperatures = (
+            np.zeros(total, np.int64),
+            np.ones((total, 1), np.float32),
+            np.ones(total),
+        )
         calibration, start = self._calibration, 0
         for request in requests:
             span = slice(start, start := start + len(request.items))
@@ -221,7 +268,7 @@ class Scorer:
                 rows[apart] = -1
                 if (stored := bare[span] & ~apart).any():
                     own[span][stored] = graph.own.take(rows[stored])
-                kernels.stored_means(*edges.arrays, graph.messages.stored, rows, mean[span], degrees[span])
+                stored_means(*edges.arrays, graph.messages.stored, rows, mean[span], degrees[span])
             for at in (start + apart.nonzero()[0]).tolist():
                 try:
                     with graph.lock:
@@ -287,7 +334,7 @@ class Scorer:
         self, requests: Sequence[Scores], own: np.ndarray, mean: np.ndarray, degrees: np.ndarray
     ) -> np.ndarray:
         if not len(degrees):
-            return np.zeros((0, len(self._manifest.classes)))
+            return np.zeros((0, len(self._manifest.classes)), np.float32)
         probabilities = self._run_head(own, mean, degrees)
         if overflowed := non_finite_rows(probabilities):
             owners = [(request, at) for request in requests for at in range(len(request.items))]
@@ -299,9 +346,11 @@ class Scorer:
 
 def _is_plain(request: Mapping[str, Any], scores: Scores) -> bool:
     """An empty id is not plain either, since among the keys it stands for none."""
-    if scores.explain or scores.unknown_neighbors or request.get("top_k") or request.get("coverage"):
+    if scores.explain or scores.unknown_neighbors or request.get("coverage"):
         return False
-    return "" not in [node.get("id") for node in scores.items]
+    if (request.get("top_k") or 0) > MOST_RANKED:
+        return False
+    return isinstance(scores.items, Block) or "" not in [node.get("id") for node in scores.items]
 
 
 def _keys(nodes: Sequence[Mapping[str, Any]]) -> Strings:
@@ -309,6 +358,8 @@ def _keys(nodes: Sequence[Mapping[str, Any]]) -> Strings:
 
 
 def _having(nodes: Sequence[Mapping[str, Any]], *fields: str) -> list[bool]:
-    """For each node, whether it has any of `fields`. Empty for a block, where none has."""
+    """For each node, whether it has any of `fields`. It may be empty if none has."""
+    if isinstance(nodes, Block):
+        return nodes.lists.given.tolist() if nodes.lists and "neighbors" in fields else []
     without = frozenset(fields).isdisjoint
-    return [] if isinstance(nodes, Block) else [not without(node) for node in nodes]
+    return [not without(node) for node in nodes]

@@ -1,6 +1,7 @@
 """Many strings in two flat arrays, so that they can be memory-mapped."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,11 @@ class Strings:
 
     def __init__(self, data: np.ndarray, offsets: np.ndarray) -> None:
         self.data, self.offsets = data, offsets
-        self._data, self._offsets = data.data, offsets.data
+
+    @cached_property
+    def _views(self) -> tuple[memoryview, memoryview]:
+        """They are quicker to index than arrays, but slow to make."""
+        return self.data.data, self.offsets.data
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Self:
@@ -33,4 +38,5 @@ class Strings:
         return map(self.__getitem__, range(len(self)))
 
     def raw(self, index: int) -> memoryview:
-        return self._data[self._offsets[index] : self._offsets[index + 1]]
+        data, offsets = self._views
+        return data[offsets[index] : offsets[index + 1]]

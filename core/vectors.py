@@ -17,7 +17,7 @@ _LARGEST_SQUARE = FLOAT32_MAX**2
 class Vectorizer:
     def __init__(self, schema: FeatureSchema) -> None:
         self.schema, self.width = schema, schema.width
-        self._encode = Encoder(schema).encode
+        self.encoder = Encoder(schema)
 
     def __call__(self, node: Mapping[str, Any]) -> tuple[np.ndarray | None, int]:
         """The float32 vector (None if the node brings no features), and its number of unseen categories."""
@@ -29,7 +29,7 @@ class Vectorizer:
         if features is None:
             return None, 0
         if isinstance(features, dict):
-            return self._encode(features)
+            return self.encoder.encode(features)
         return self._from_dense(features), 0
 
     def matrix(self, x: np.ndarray) -> np.ndarray | None:

@@ -159,7 +159,7 @@ def _block(given: dict[str, Values], limits: Limits) -> Block | None:
     check_count("inputs.features", len(x), limits.batch)
     if isinstance(ids, np.ndarray) or (ids is not None and len(ids) != len(x)):
         return None
-    return Block(ids if isinstance(ids, Strings) else Strings.of(ids or [""] * len(x)), x)
+    return Block.of_vectors(ids if isinstance(ids, Strings) else Strings.of(ids or [""] * len(x)), x)
 
 
 def _nodes(given: dict[str, Values], limits: Limits) -> list[dict[str, Any]]:

@@ -96,4 +96,6 @@ def _start_worker(settings: Settings, memory: Any) -> FastAPI:
     gc.freeze()
     gc.set_threshold(20_000)
     sys.setswitchinterval(0.001)
+    # Once it has freed so large a block, glibc keeps smaller ones, so batches need not fault their pages in.
+    bytes(8 << 20)
     return app

@@ -8,7 +8,7 @@ import orjson
 from pydantic import ConfigDict, Field, TypeAdapter
 from typing_extensions import TypedDict
 
-from ..core.compiled.texts import split_counted
+from ..core.compiled.lookup import split_counted
 from ..core.contract import Name, check_count, validate
 from ..core.errors import InputError, brief
 from ..core.parsing import load_json, load_with_arrays

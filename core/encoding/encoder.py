@@ -33,12 +33,13 @@ Writer = Callable[[Any, Any], bool | None]
 class Encoder:
     def __init__(self, schema: FeatureSchema) -> None:
         self.schema = schema
-        self._writers: dict[str, Writer] = {}
+        self.writers: dict[str, Writer] = {}
         start = 0
         for column in schema.columns or []:
-            self._writers[column.name] = writer_of(column, start)
+            self.writers[column.name] = writer_of(column, start)
             start += column.width
-        self._known = frozenset([*self._writers, *schema.ignored, STAMP_COLUMN])
+        self.ignored = [name for name in (*schema.ignored, STAMP_COLUMN) if name not in self.writers]
+        self._known = frozenset([*self.writers, *self.ignored])
 
     def encode(self, values: Mapping[str, Any]) -> tuple[np.ndarray, int]:
         """One node's float32 vector, and how many of its categories training never saw."""
@@ -48,7 +49,7 @@ class Encoder:
             raise self._unknown(next(name for name in values if name not in self._known))
         vector = np.zeros(self.schema.width, np.float32)
         out, get, unseen = vector.data, values.get, 0
-        for name, write in self._writers.items():
+        for name, write in self.writers.items():
             try:
                 if write(get(name), out):
                     unseen += 1
@@ -57,15 +58,23 @@ class Encoder:
         return vector, unseen
 
     def _unknown(self, name: object) -> InputError:
-        names = list(self._writers)
+        names = list(self.writers)
         close = get_close_matches(str(name)[:100].lower(), names[:200], 1)
         expected = brief(close[0]) if close else f"one of {brief(names, 200)}" if names else "no columns"
         return InputError(f"features: found the unknown column {brief(name)}, expected {expected}")
 
 
+def places_of(column: Column, start: int) -> dict[str, int]:
+    """Where in the vector each of the column's categories or words has its 1."""
+    if isinstance(column, CategoryColumn | TextColumn):
+        known = column.words if isinstance(column, TextColumn) else column.categories
+        return {value: place for place, value in enumerate(known, start)}
+    return {}
+
+
 def writer_of(column: Column, start: int = 0) -> Writer:
     """The writer of a column whose numbers begin at `start`."""
-    flag = start + column.size
+    flag, places = start + column.size, places_of(column, start)
 
     def blank(out: Any) -> None:
         if isinstance(column, NumberColumn | BooleanColumn | DateColumn):
@@ -91,7 +100,6 @@ def writer_of(column: Column, start: int = 0) -> Writer:
                 out[start] = value
 
         case CategoryColumn():
-            places = {category: place for place, category in enumerate(column.categories, start)}
 
             def write(value: Any, out: Any) -> bool | None:
                 # A plain word in ASCII needs nothing but lower case to be its own key.
@@ -115,7 +123,6 @@ def writer_of(column: Column, start: int = 0) -> Writer:
                     out[place], out[place + 1] = sin(angle), cos(angle)
 
         case TextColumn():
-            places = {word: place for place, word in enumerate(column.words, start)}
 
             def write(value: Any, out: Any) -> bool | None:
                 if (words := parse_words(value)) is None:

@@ -8,14 +8,15 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 from tiny import make_bundle, save_onnx
 
 from onehop.core import Predictor
 from onehop.core.backends import BATCHES, crossover
-from onehop.core.calibration import Calibration, Calibrator
+from onehop.core.calibration import Calibration, Calibrator, temper
 from onehop.core.classes import Classes
+from onehop.core.compiled.lookup import find_rows
 from onehop.core.compiled.program import Program
-from onehop.core.compiled.texts import find_rows
 from onehop.core.ids import IdIndex
 from onehop.core.repository import EXAMPLE, find_models
 from onehop.core.runtime import Network
@@ -85,6 +86,17 @@ def test_an_overflow_reaches_the_output(tmp_path):
     assert np.isnan(program(features=np.full((1, WIDTH), 3e38, np.float32))["own"]).any()
 
 
+@pytest.mark.parametrize("temperature", [0.02, 0.7, 1, 3, 50])
+@pytest.mark.parametrize("classes", [2, 7, 45])
+def test_tempering_is_a_normalised_power(classes, temperature):
+    logits = random.normal(size=(200, classes)) * random.random((200, 1)) * 12
+    given = softmax(logits, 1).astype(np.float32)
+    given[::5, 0] = 0
+    with np.errstate(divide="ignore"):
+        expected = softmax(np.log(given, dtype=np.float64) / temperature, 1)
+    assert temper(given, temperature) == pytest.approx(expected, rel=3e-5, abs=1e-30)
+
+
 def gemm_head(path):
     steps = [
         ("Concat", ["own", "mean", "degree"], ["all"]),
@@ -132,14 +144,17 @@ def test_many_ids_are_found_as_each_one_is(stored, others):
     assert find_rows(asked.data, asked.offsets, *index.arrays).tolist() == expected
 
 
-@given(st.lists(st.text(max_size=4), min_size=1, max_size=5, unique=True), st.lists(st.text(), min_size=1))
+@given(st.lists(st.text(max_size=40), min_size=1, max_size=5, unique=True), st.lists(st.text(), min_size=1))
 def test_written_predictions_are_the_json_of_shown_ones(names, ids):
-    classes, probabilities = Classes(names), random.random((len(ids), len(names))) ** 200
+    classes, probabilities = Classes(names), random.random((len(ids), len(names)), np.float32) ** 30
+    probabilities[:, -1], top_k = probabilities[:, 0], int(random.integers(4))
     used = random.integers(3, size=len(ids)) ** random.integers(20)
-    text, ends, winners = classes.written(probabilities, used, Strings.of(ids), b"}")
+    written, found = classes.written(probabilities, used, np.full(len(ids), top_k), Strings.of(ids), b"}")
+    text, (ends, winners) = written.tobytes(), found.tolist()
     expected = [
         {"id": name or None, "label": a, "confidence": b, "probabilities": c, "neighbors_used": n}
-        for name, (a, b, c), n in zip(ids, classes.shown(probabilities, None), used.tolist(), strict=True)
+        for name, (a, b, c), n in zip(ids, classes.shown(probabilities, top_k), used.tolist(), strict=True)
     ]
-    assert [orjson.loads(text[a:b]) for a, b in zip([0, *ends], ends, strict=False)] == expected
+    texts = [text[a:b] for a, b in zip([0, *ends], ends, strict=False)]
+    assert orjson.dumps(list(map(orjson.loads, texts))) == orjson.dumps(expected)
     assert winners == probabilities.argmax(1).tolist()

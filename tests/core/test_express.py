@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny import make_bundle
 
-from onehop.core import Predictor
+from onehop.core import Limits, Predictor
 from onehop.core.repository import EXAMPLE, find_models
 
 PLAIN = [
@@ -16,6 +16,8 @@ PLAIN = [
     b'{"features":[0,0.0],"id":"stranger"}',
     b'{"sparse_features": {"indices": [1, 0], "values": [2.5, 0]}, "id": "c"}',
     b'{"id": "b", "sparse_features": {"values": [3], "indices": [1]}}',
+    b'{"features":[1,2],"neighbors":["b", 7,"b","a"],"id":"a","top_k":1}',
+    b'{"neighbors": [ ], "id": "c", "top_k": 12}',
 ]
 PIECES = [
     *'019.,-e []{}":\\\0\xe9',
@@ -23,6 +25,7 @@ PIECES = [
     '"model":"tiny",',
     '"features":[1,2],',
     '"top_k":1,',
+    '"neighbors":["c"],',
     "1e39",
 ]
 
@@ -67,13 +70,24 @@ def test_altered_requests_never_change_their_neighbors_answers(predictor, bodies
     assert last == any(b"\0" in body for body in bodies)
 
 
-def test_nodes_whose_lists_were_written_to_are_declined_and_their_messages_used(tmp_path):
+def test_writes_are_seen(tmp_path):
     predictor = Predictor(make_bundle(tmp_path), "cpu")
-    nodes = [{"id": "new", "features": [1, 2]}, {"id": "b", "features": [5, 0]}]
-    update = {"nodes": nodes, "add_edges": [("new", "c", 1.0)], "remove_nodes": ["alone"]}
+    nodes = [
+        {"id": "new", "features": [1, 2]},
+        {"id": "b", "features": [5, 0]},
+        {"id": "x", "features": [0, 3]},
+    ]
+    update = {"nodes": nodes, "add_edges": [("new", "c", 2.0)], "remove_nodes": ["alone"]}
     predictor.updater.apply([predictor.updater.prepare(update)])
-    bodies = [b'{"id":"%b"}' % name for name in (b"a", b"b", b"c", b"new", b"alone")]
-    assert declined(predictor, bodies) == [False, False, True, True, True]
+    bodies = [b'{"id":"%b"}' % name for name in (b"a", b"b", b"c", b"new", b"x", b"alone")]
+    bodies += [b'{"id":"c","neighbors":["x","%b"]}' % name for name in (b"a", b"alone")]
+    assert declined(predictor, bodies) == [False] * 5 + [True, False, True]
+
+
+def test_a_list_past_the_limit_is_declined(tmp_path):
+    predictor = Predictor(make_bundle(tmp_path), "cpu", limits=Limits(neighbors=2))
+    assert declined(predictor, [b'{"id":"a","neighbors":["b","c"]}']) == [False]
+    assert declined(predictor, [b'{"id":"a","neighbors":["b","c","b"]}']) == [True]
 
 
 def test_raw_columns_are_answered_and_their_unseen_categories_counted(tmp_path):
@@ -86,7 +100,7 @@ def test_raw_columns_are_answered_and_their_unseen_categories_counted(tmp_path):
         {"id": node.id, "features": node.features},
         {"features": {category: "never seen"}},
         {"id": node.id},
-        {"features": {category: "never seen"}, "top_k": 1},
+        {"features": {category: "never seen"}, "gamma": 1},
         {"features": {"no such column": 1}},
         {"id": "", "features": {}},
         {"features": {}, "model": "other"},
