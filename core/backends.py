@@ -13,7 +13,7 @@ from .runtime import Network
 
 Backend = Callable[..., dict[str, np.ndarray]]
 BATCHES = (1, 4, 16, 64, 256, 1024)
-_FEW_ROWS = 4
+_FEW_ROWS, _SAMPLED_ROWS = 64, 4
 _SPARSE = 0.05
 
 
@@ -44,7 +44,7 @@ class Model:
     def on_cpu(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         assert self._cpu is not None
         x = next(iter(inputs.values()))
-        if self.program and (len(x) <= _FEW_ROWS or _density(x[:: len(x) // _FEW_ROWS]) < _SPARSE):
+        if self.program and (len(x) <= _FEW_ROWS or _density(x[:: len(x) // _SAMPLED_ROWS]) < _SPARSE):
             return self.program(**inputs)
         return self._cpu(**inputs)
 

@@ -1,7 +1,7 @@
 """Plain nodes through the compiled kernels, for a model that they can run whole.
 
-The lone requests that arrive together go from bytes to bytes in four compiled calls, and a batch in a few
-more. Anything else, errors too, is left to the general path.
+The lone requests that arrive together go from bytes to bytes in four compiled calls, and so does a batch.
+Anything else, errors too, is left to the general path.
 """
 
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from .graph import CachedGraph
 from .reader import Reader
 from .student import Student
 
-_NO_PROGRAM = np.zeros((0, 6), np.int64), np.zeros(0, np.float32)
+_BLEND = np.zeros((0, 9), np.int64), np.zeros(0, np.float32)
 _NOBODY = np.zeros(0, np.int32)
 _NO_LISTS = np.zeros((0, 2), np.int64), _NOBODY, NO_WEIGHTS
 _FIELDS = frozenset({"id", "features", "sparse_features", "neighbors", "model", "top_k"})
@@ -53,9 +53,9 @@ class Express:
         self.crossover = student.model.crossover
         """So many nodes together are better sent to the GPU."""
         self._graph, self._classes, self._manifest = graph, Classes(bundle.manifest.classes), bundle.manifest
-        head_program = (head.code, head.memory) if head else _NO_PROGRAM
-        self._from_features = program.code, program.memory, program.output_width, *head_program
-        self._from_states = *_NO_PROGRAM, 0, *head_program
+        self._programs = program.code, program.memory, program.output_width
+        self._programs += (head.code, head.memory) if head else _BLEND
+        self._at_once = program.rows_at_once
         self.inputs, self._reader = program.input_width, reader
         self._no_features = np.zeros((1, self.inputs), np.float32)
         self._usual = self._settings(bundle.manifest.propagation.gamma)
@@ -88,7 +88,7 @@ class Express:
         block, top_k, unseen = read
         result, status = np.zeros((len(bodies), len(self._classes.names)), np.float32), block.status
         with self._graph.lock:
-            self._hop(self._from_features, None, block.x, *self._locate(block, status), status, result)
+            self._hop(None, block.x, *self._locate(block, status), status, result)
         written, found = self._classes.written(result, status, top_k, block.ids, self._ending)
         text, used, (ends, winners) = written.tobytes(), status.tolist(), found.tolist()
         answers = [None if n < 0 else text[a:b] for n, a, b in zip(used, [0, *ends], ends, strict=False)]
@@ -96,12 +96,22 @@ class Express:
             winners, unseen = list(compress(winners, answers)), [at for at in unseen if answers[at]]
         return Answered(answers, winners, len(unseen))
 
-    def combine(self, block: Block, own: np.ndarray, gamma: float | None, result: np.ndarray) -> np.ndarray:
-        """Fill `result`, given the `own` states of the FRESH nodes. Returns `answer_nodes`' status."""
-        status = block.status.copy()
-        with self._graph.lock:
-            self._hop(self._from_states, gamma, own, *self._locate(block, status), status, result)
-        return status
+    def score_block(
+        self, block: Block, x: np.ndarray, gamma: float | None
+    ) -> tuple[np.ndarray, list[int]] | None:
+        """Probabilities and numbers of neighbors, or None if some node needs the general path.
+
+        `x` is the block's vectors, checked.
+        """
+        if not self._reads_bodies or len(block) >= self.crossover:
+            return None
+        result, status = np.empty((len(block), len(self._classes.names)), np.float32), block.status.copy()
+        for start in range(0, len(block), self._at_once):
+            part = block.part(span := slice(start, start + self._at_once))
+            with self._graph.lock:
+                self._hop(gamma, x[span], *self._locate(part, status[span]), status[span], result[span])
+        used = status.tolist()
+        return None if SKIPPED in used else (result, used)
 
     def score(
         self,
@@ -121,12 +131,11 @@ class Express:
         )
         lists = spans[None], senders, NO_WEIGHTS if weights is None else weights
         x = self._no_features if x is None else x[None]
-        self._hop(self._from_features, gamma, x, rows[:1], lists, status, result)
+        self._hop(gamma, x, rows[:1], lists, status, result)
         return None if status[0] == SKIPPED else result
 
     def _hop(
         self,
-        programs: tuple[object, ...],
         gamma: float | None,
         x: np.ndarray,
         rows: np.ndarray,
@@ -136,7 +145,9 @@ class Express:
     ) -> None:
         graph, settings = self._graph, self._usual if gamma is None else self._settings(gamma)
         cache = graph.own.stored, graph.own.added, graph.messages.stored, graph.messages.added
-        answer_nodes(*programs, settings, x, *cache, rows, *graph.incoming.arrays, *lists, status, result)
+        answer_nodes(
+            *self._programs, settings, x, *cache, rows, *graph.incoming.arrays, *lists, status, result
+        )
 
     def _locate(self, block: Block, status: np.ndarray) -> tuple[np.ndarray, Lists]:
         """The nodes' rows, and the lists that they give or that writes have changed."""

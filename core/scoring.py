@@ -15,7 +15,7 @@ from .block import Block
 from .bundle import HEAD, Bundle
 from .calibration import temper
 from .classes import Classes
-from .compiled.hop import FRESH, SKIPPED, stored_means
+from .compiled.hop import stored_means
 from .compiled.writing import MOST_RANKED
 from .contract import Limits
 from .device import Device
@@ -128,26 +128,12 @@ class Scorer:
         if not request.batch:
             self._score_lone(request, express)
             return True
-        return isinstance(request.items, Block) and self._score_block(request, request.items, express)
-
-    def _score_block(self, request: Scores, block: Block, express: Express) -> bool:
-        """The student on whichever back end suits the batch, and the rest in the kernels."""
-        fresh = block.status == FRESH if request.matrix is None else slice(None)
-        x = self._student.vectorize.matrix(block.x[fresh])
-        if x is None or not len(block) or express.inputs != x.shape[1]:
+        if not isinstance(block := request.items, Block):
             return False
-        own = np.empty((len(block), *self._graph.own.shape), np.float32)
-        if len(x):
-            own[fresh], _, overflowed = self._student((), x)
-            if overflowed:
-                return False
-        result, used = np.empty((len(block), len(self._classes.names)), np.float32), []
-        for start in range(0, len(block), _LOCKED_NODES):
-            span = slice(start, start + _LOCKED_NODES)
-            used += express.combine(block.part(span), own[span], request.gamma, result[span]).tolist()
-        if SKIPPED in used:
+        x = block.x if request.matrix is None else self._student.vectorize.matrix(request.matrix)
+        if x is None or not (found := express.score_block(block, x, request.gamma)):
             return False
-        request.probabilities, request.neighbors_used = result, used
+        request.probabilities, request.neighbors_used = found
         return True
 
     def _score_lone(self, request: Scores, express: Express) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 from numba import types
 
 from .compiling import entry, given, inner, shared
-from .kernels import CODE, MEMORY, copy, execute, largest, normalize
+from .kernels import CODE, MEMORY, copy, execute, lane_at, largest, normalize
 from .powers import TINY, exp2, log2
+from .products import LANES
 from .wide import prefetch
 
 SKIPPED, STORED, FRESH = -1, 0, 1
@@ -17,7 +18,7 @@ _VECTOR, _MATRIX, _INTEGERS = given(types.float32), given(types.float32, 2), giv
 _LISTS = _INTEGERS, given(types.int32), _VECTOR
 _OUT = types.float32[:, ::1]
 _AHEAD = 16
-"""How many of the next node's messages are sent for while this one is worked on."""
+"""How many of a node's messages are sent for before the student runs."""
 
 
 @shared
@@ -121,7 +122,7 @@ def answer_nodes(
 ) -> None:
     """Each node from its features to calibrated probabilities in `result`.
 
-    code: the student. If it is empty, `x` holds own states already. An empty `head` means a blend.
+    code: the student, which has `outputs` numbers. An empty `head` means a blend.
     settings: gamma, then the temperatures without neighbors and with them; 0 for none.
     rows: each node's row in the graph, or -1.
     spans: empty, or for each node a start and a stop in `listed`, which then replaces the bundle's list. A
@@ -130,43 +131,56 @@ def answer_nodes(
         neighbors, or SKIPPED if the row is wanting or anything overflowed.
     """
     inputs, own_width, width = x.shape[1], states.shape[1], messages.shape[1]
-    sums, mean, own = np.empty(width), np.empty(width, np.float32), np.empty(own_width, np.float32)
-    for at in range(len(rows)):
-        row, out, check = rows[at], result[at], np.float32(0)
-        if at + 1 < len(rows) and 0 <= rows[at + 1] < len(indptr) - 1:
-            _send_for(messages, indices[indptr[rows[at + 1]] : indptr[rows[at + 1] + 1]])
-        if status[at] == SKIPPED or (row < 0 and status[at] == STORED):
-            status[at] = SKIPPED
-            continue
-        if status[at] == STORED:
-            copy(own, states[row] if row < len(states) else added_states[row - len(states)])
-        elif len(code):
-            copy(memory, x[at])
-            execute(code, memory)
-            copy(own, memory[inputs : inputs + own_width])
-            for value in memory[inputs : inputs + outputs]:
-                check += value * np.float32(0)
-        else:
-            copy(own, x[at])
-        if len(spans) and spans[at, 0] >= 0:
-            start, stop = spans[at, 0], spans[at, 1]
-            _mean(mean, messages, added, listed[start:stop], listed_weights[start:stop], sums)
-        else:
-            start, stop = (indptr[row], indptr[row + 1]) if 0 <= row < len(indptr) - 1 else (0, 0)
-            _mean(mean, messages, added, indices[start:stop], weights[start:stop], sums)
-        if len(head):
-            copy(head_memory, own)
-            copy(head_memory[own_width:], mean)
-            head_memory[own_width + width] = stop - start
-            execute(head, head_memory)
-            copy(out, head_memory[own_width + width + 1 : own_width + width + 1 + len(out)])
-        else:
-            share = np.float32(settings[0] if stop > start else 1)
-            for j in range(width):
-                out[j] = share * own[j] + (np.float32(1) - share) * mean[j]
-        temperature = settings[1 + (stop > start)]
-        if temperature:
-            _temper(out, temperature)
-        for j in range(len(out)):
-            check += out[j]
-        status[at] = stop - start if math.isfinite(check) else SKIPPED
+    sums, mean, checks = np.empty(width), np.empty(width, np.float32), np.empty(LANES, np.float32)
+    for first in range(0, len(rows), LANES):
+        last, lanes = min(first + LANES, len(rows)), 0
+        for at in range(first, last):
+            if status[at] == FRESH:
+                copy(memory[lane_at(code, lanes) :], x[at])
+                lanes += 1
+            elif rows[at] < 0:
+                status[at] = SKIPPED
+            if 0 <= rows[at] < len(indptr) - 1:
+                _send_for(messages, indices[indptr[rows[at]] : indptr[rows[at] + 1]])
+        execute(code, memory, lanes)
+
+        lanes = 0
+        for at in range(first, last):
+            row, out, check = rows[at], result[at], np.float32(0)
+            if status[at] == SKIPPED:
+                continue
+            if status[at] == FRESH:
+                own, lanes = memory[lane_at(code, lanes) :][inputs : inputs + outputs], lanes + 1
+                for j in range(len(own)):
+                    check += own[j] * np.float32(0)
+            else:
+                own = states[row] if row < len(states) else added_states[row - len(states)]
+            if len(spans) and spans[at, 0] >= 0:
+                start, stop = spans[at, 0], spans[at, 1]
+                _mean(mean, messages, added, listed[start:stop], listed_weights[start:stop], sums)
+            else:
+                start, stop = (indptr[row], indptr[row + 1]) if 0 <= row < len(indptr) - 1 else (0, 0)
+                _mean(mean, messages, added, indices[start:stop], weights[start:stop], sums)
+            status[at], checks[at - first] = stop - start, check
+            if len(head):
+                ports = head_memory[lane_at(head, at - first) :]
+                copy(ports, own[:own_width])
+                copy(ports[own_width:], mean)
+                ports[own_width + width] = stop - start
+            else:
+                share = np.float32(settings[0] if stop > start else 1)
+                for j in range(width):
+                    out[j] = share * own[j] + (np.float32(1) - share) * mean[j]
+        execute(head, head_memory, last - first)
+
+        for at in range(first, last):
+            out, check, temperature = result[at], checks[at - first], settings[1 + (status[at] > 0)]
+            if status[at] == SKIPPED:
+                continue
+            if len(head):
+                copy(out, head_memory[lane_at(head, at - first) :][own_width + width + 1 :][: len(out)])
+            if temperature:
+                _temper(out, temperature)
+            for j in range(len(out)):
+                check += out[j]
+            status[at] = status[at] if math.isfinite(check) else SKIPPED

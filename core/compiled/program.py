@@ -12,12 +12,13 @@ import numpy as np
 import onnx
 
 from . import kernels
+from .products import LANES, PANEL, packed
 
 _PAIRWISE = {"Add": kernels.ADD, "Sub": kernels.SUB, "Mul": kernels.MUL, "Div": kernels.DIV}
 _UNARY = {"Log": kernels.LOG, "Asinh": kernels.ASINH, "Softmax": kernels.SOFTMAX}
 _USUAL = {"axis": (1, -1), "alpha": (1,), "beta": (1,), "transA": (0,), "transB": (0, 1), "keepdims": (1,)}
 _USUAL |= {"noop_with_empty_axes": (0,)}
-_ROWS_AT_ONCE = 64
+_WEIGHTS_AT_ONCE = 20_000_000
 """The kernel keeps the GIL, so it must come back often."""
 
 
@@ -28,6 +29,8 @@ class _Unknown(Exception):
 class _Span(NamedTuple):
     start: int
     width: int
+    constant: bool = False
+    """If so, `start` counts from the first constant."""
 
 
 class Program:
@@ -41,7 +44,8 @@ class Program:
             writer.translate(node)
         for name, span in results.items():
             writer.step(kernels.COPY, span, writer.spans[name])
-        self.code, self.memory = np.array(writer.code, np.int64), writer.memory()
+        self.code, self.memory = writer.finish()
+        self.rows_at_once = min(256, max(LANES, _WEIGHTS_AT_ONCE // len(self.memory)))
         self.inputs, self.outputs = inputs, outputs
         self.input_width, self.output_width = sum(inputs.values()), sum(outputs.values())
         self._columns = np.cumsum(list(outputs.values()))[:-1]
@@ -59,8 +63,8 @@ class Program:
         x = parts[0] if len(parts) == 1 else np.hstack(parts)
         assert x.shape[1] == self.input_width
         out = np.empty((len(x), self.output_width), np.float32)
-        for start in range(0, len(x), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
+        for start in range(0, len(x), self.rows_at_once):
+            rows = slice(start, start + self.rows_at_once)
             kernels.run_rows(self.code, self.memory, x[rows], out[rows])
         return dict(zip(self.outputs, np.hsplit(out, self._columns), strict=True))
 
@@ -69,25 +73,31 @@ class _Writer:
     """Each value of the file is [batch, width], which is a span of memory, or else a constant."""
 
     def __init__(self, graph: Any) -> None:
-        self.code: list[tuple[int, ...]] = []
+        self._steps: list[tuple[int, _Span, _Span, _Span]] = []
         self.spans: dict[str, _Span] = {}
         self._constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
-        self._contents: list[tuple[_Span, np.ndarray]] = []
+        self._stored = [np.zeros(0)]
         self._size = 0
 
-    def memory(self) -> np.ndarray:
-        room = np.zeros(self._size + 16, np.float32)
-        memory = room[-room.ctypes.data % 64 // 4 :][: self._size]  # Weights start on a cache line.
-        for span, values in self._contents:
-            memory[span.start : span.start + span.width] = values
-        return memory
+    def finish(self) -> tuple[np.ndarray, np.ndarray]:
+        """The program, and its memory."""
+        step, code = self._size + -self._size % PANEL, []
+        for operation, out, *operands in self._steps:
+            starts = [span.start + span.constant * LANES * step for span in operands]
+            steps = [0 if span.constant else step for span in operands]
+            code.append((operation, out.start, out.width, *starts, operands[0].width, step, *steps))
+        contents = np.concatenate([np.zeros(LANES * step), *self._stored], dtype=np.float32)
+        room = np.zeros(len(contents) + PANEL, np.float32)
+        memory = room[-room.ctypes.data % 64 // 4 :][: len(contents)]  # Panels start on a cache line.
+        memory[:] = contents
+        return np.array(code, np.int64), memory
 
     def reserve(self, width: int) -> _Span:
         self._size += width
         return _Span(self._size - width, width)
 
     def step(self, operation: int, out: _Span, a: _Span, b: _Span | None = None) -> _Span:
-        self.code.append((operation, *out, a.start, b.start if b else 0, a.width))
+        self._steps.append((operation, out, a, b or a))
         return out
 
     def translate(self, node: Any) -> None:
@@ -129,10 +139,11 @@ class _Writer:
         first, *rest = [self._constants[name] for name in others] or [np.zeros(0)]
         if kind in ("Gemm", "MatMul") and first.ndim == 2:
             weights = first.T if settings.get("transB") else first
-            bias = self._spread(rest[0] if rest else np.zeros(1), weights.shape[1])
-            out = self.step(kernels.COPY, self.reserve(bias.width), bias)
-            self.reserve(a.width + 1)  # The product works in the memory that follows its result.
-            return self.step(kernels.PRODUCT, out, a, self._store(weights))
+            bias = _row(rest[0] if rest else np.zeros(1), weights.shape[1])
+            self.reserve(-self._size % PANEL)
+            out = self.reserve(len(bias))
+            self.reserve(-len(bias) % PANEL + a.width + 1)  # The product works in the memory that follows.
+            return self.step(kernels.PRODUCT, out, a, self._store(packed(weights, bias)))
         if kind == "Gather" and first.ndim == 1:
             return self._gather(a, first % a.width)
         if kind == "ReduceSum" and first.tolist() in ([1], [-1]):
@@ -153,9 +164,7 @@ class _Writer:
     def _spread(self, value: _Span | np.ndarray, width: int) -> _Span:
         if isinstance(value, _Span):
             return value if value.width == width else self._gather(value, np.zeros(width))
-        if value.ndim > 2 or (value.ndim == 2 and len(value) > 1):
-            raise _Unknown
-        return self._store(np.broadcast_to(value.ravel(), width))
+        return self._store(_row(value, width))
 
     def _gather(self, a: _Span, columns: np.ndarray) -> _Span:
         if a.width > 1 << 24:  # The columns are held as float32.
@@ -163,6 +172,12 @@ class _Writer:
         return self.step(kernels.GATHER, self.reserve(len(columns)), a, self._store(columns))
 
     def _store(self, values: np.ndarray) -> _Span:
-        self.reserve(-self._size % 16)
-        self._contents.append((self.reserve(values.size), values.ravel()))
-        return self._contents[-1][0]
+        start = sum(map(len, self._stored))
+        self._stored.append(np.pad(values.ravel(), (0, -values.size % PANEL)))
+        return _Span(start, values.size, True)
+
+
+def _row(constant: np.ndarray, width: int) -> np.ndarray:
+    if constant.ndim > 2 or (constant.ndim == 2 and len(constant) > 1):
+        raise _Unknown
+    return np.broadcast_to(constant.ravel(), width)

@@ -11,6 +11,12 @@ WIDE = 32
 _BYTES = ir.VectorType(ir.IntType(8), WIDE)
 
 
+def spread(builder: Any, value: Any, count: int) -> Any:
+    """A vector of `count` copies of `value`."""
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(None))
+
+
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, of: Any) -> Any:
     first = builder.gep(context.make_array(kind)(context, builder, array).data, [at])
     return builder.bitcast(first, of.as_pointer())
@@ -30,8 +36,7 @@ def _matches(_: Any, text: Any, at: Any, byte: Any) -> Any:
 
     def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
         found = builder.load(_address(context, builder, text, *given[:2], _BYTES), align=1)
-        first = builder.insert_element(_BYTES(None), given[2], ir.IntType(32)(0))
-        wanted = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDE)(None))
+        wanted = spread(builder, given[2], WIDE)
         bits = builder.bitcast(builder.icmp_unsigned("==", found, wanted), ir.IntType(WIDE))
         return builder.zext(bits, ir.IntType(64))
 

@@ -60,6 +60,15 @@ def test_it_agrees_on_plain_networks(tmp_path, widths, density):
     assert_agree(mlp(tmp_path / "student.onnx", widths), density)
 
 
+@pytest.mark.parametrize("density", [0.3, 0.6, 1])
+def test_a_row_has_the_same_bits_alone_as_among_others(tmp_path, density):
+    program, _ = both(mlp(tmp_path / "student.onnx", [100, 40]))
+    x = (random.normal(size=(23, WIDTH)) * (random.random((23, WIDTH)) < density) / 50).astype(np.float32)
+    assert program(features=x)["own"].tolist() == [
+        program(features=row[None])["own"][0].tolist() for row in x
+    ]
+
+
 def test_it_agrees_on_a_student_that_scales_its_features(tmp_path):
     assert_agree(find_models(tmp_path)[EXAMPLE] / "1/student.onnx", 0.5)
 
