@@ -1,12 +1,13 @@
 """Plain nodes, kept as arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .compiled.hop import FRESH
+from .compiled.hop import FRESH, STORED
 from .strings import Strings
 
 
@@ -33,6 +34,24 @@ class Block(Sequence[Any]):
     @classmethod
     def of_vectors(cls, ids: Strings, x: np.ndarray) -> Self:
         return cls(ids, x, np.full(len(x), FRESH))
+
+    @classmethod
+    def of_nodes(
+        cls, nodes: Sequence[Mapping[str, Any]], ids: Strings, fresh: Sequence[int | None], vectors: Any
+    ) -> Self:
+        """`vectors` are those of the nodes for which `fresh` is not None."""
+        status = np.array([STORED if row is None else FRESH for row in fresh], np.int64)
+        x = np.empty((len(nodes), len(vectors[0]) if len(vectors) else 0), np.float32)
+        if len(vectors):
+            x[status == FRESH] = vectors
+        lists = [node.get("neighbors") for node in nodes]
+        if lists.count(None) == len(lists):
+            return cls(ids, x, status)
+        names = Strings.of(map(str, chain.from_iterable(filter(None, lists))))
+        ends = np.cumsum([0, *(len(each or ()) for each in lists)])
+        return cls(
+            ids, x, status, Lists(names, ends, np.array([each is not None for each in lists], np.int64))
+        )
 
     def part(self, span: slice) -> "Block":
         if span.start == 0 and span.stop >= len(self.x):

@@ -21,6 +21,7 @@ from .compiled.lookup import distinct_neighbors
 from .compiled.program import Program
 from .graph import CachedGraph
 from .reader import Reader
+from .scores import Scores
 from .student import Student
 
 _BLEND = np.zeros((0, 9), np.int64), np.zeros(0, np.float32)
@@ -76,9 +77,9 @@ class Express:
         fits = head.program and [*head.inputs.values(), *head.outputs.values()] == [own, message, 1, classes]
         return cls(bundle, graph, student, reader, head.program) if fits else None
 
-    def suits(self, request: dict[str, object]) -> bool:
+    def suits(self, request: dict[str, object], scores: Scores) -> bool:
         """Whether `answer` is likely to take requests like this one."""
-        return self._reads_bodies and _FIELDS.issuperset(request)
+        return self._reads_bodies and _FIELDS.issuperset(request) and not scores.unknown_neighbors
 
     def answer(self, bodies: Sequence[bytes], named: bool) -> Answered:
         """`named` says whether the bodies name the model."""
@@ -96,22 +97,21 @@ class Express:
             winners, unseen = list(compress(winners, answers)), [at for at in unseen if answers[at]]
         return Answered(answers, winners, len(unseen))
 
-    def score_block(
-        self, block: Block, x: np.ndarray, gamma: float | None
-    ) -> tuple[np.ndarray, list[int]] | None:
-        """Probabilities and numbers of neighbors, or None if some node needs the general path.
-
-        `x` is the block's vectors, checked.
-        """
+    def score_block(self, request: Scores, block: Block, x: np.ndarray) -> bool:
+        """Fill in the request, unless some node needs the general path. `x` is its checked vectors."""
         if not self._reads_bodies or len(block) >= self.crossover:
-            return None
+            return False
         result, status = np.empty((len(block), len(self._classes.names)), np.float32), block.status.copy()
         for start in range(0, len(block), self._at_once):
             part = block.part(span := slice(start, start + self._at_once))
             with self._graph.lock:
-                self._hop(gamma, x[span], *self._locate(part, status[span]), status[span], result[span])
-        used = status.tolist()
-        return None if SKIPPED in used else (result, used)
+                self._hop(
+                    request.gamma, x[span], *self._locate(part, status[span]), status[span], result[span]
+                )
+        if SKIPPED in (used := status.tolist()):
+            return False
+        request.probabilities, request.neighbors_used = result, used
+        return True
 
     def score(
         self,

@@ -131,10 +131,17 @@ class Scorer:
         if not isinstance(block := request.items, Block):
             return False
         x = block.x if request.matrix is None else self._student.vectorize.matrix(request.matrix)
-        if x is None or not (found := express.score_block(block, x, request.gamma)):
+        return x is not None and express.score_block(request, block, x)
+
+    def _score_listed(self, request: Scores, vectors: np.ndarray | list[np.ndarray]) -> bool:
+        """A batch of dicts as a block, so that it gets the answers that its JSON would, to the last bit."""
+        nodes = request.items
+        if not (self.express and request.batch) or request.explain or request.error:
             return False
-        request.probabilities, request.neighbors_used = found
-        return True
+        if isinstance(nodes, Block) or any(_having(nodes, "neighbor_weights")):
+            return False
+        block = Block.of_nodes(nodes, request.keys, request.fresh, vectors)
+        return self.express.score_block(request, block, block.x)
 
     def _score_lone(self, request: Scores, express: Express) -> None:
         (node,), graph = request.items, self._graph
@@ -163,6 +170,8 @@ class Scorer:
                 parts.append(part)
                 count += len(part)
         vectors = parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
+        if len(requests) == 1 and self._score_listed(requests[0], vectors):
+            return
         pairs = chain.from_iterable(zip(each.items, each.fresh, strict=False) for each in requests)
         ids = (name_of(node) for node, position in pairs if position is not None)
         fresh_own, fresh_messages, overflowed = self._student(ids, vectors) if count else (None, None, [])

@@ -212,10 +212,8 @@ class Protocol(HttpToolsProtocol):
 
     def _finish(self, predictor: Predictor, request: Request, scores: Scores) -> None:
         began, self._queued_at = self._queued_at or 0.0, None
-        self._plain, self._model = (
-            bool(predictor.express and predictor.express.suits(request)),
-            request.get("model"),
-        )
+        self._plain = bool(predictor.express and predictor.express.suits(request, scores))
+        self._model = request.get("model")
         try:
             answer = self._exchange.encode(predictor, request, scores)
         except Exception as error:

@@ -65,9 +65,7 @@ def _place(body: bytes, start: np.uint64, stop: np.uint64, owner: int, tables: A
 
 
 @inner
-def _words(
-    body: bytes, at: np.uint64, stop: np.uint64, column: int, tables: Any, row: Any, room: Any
-) -> bool:
+def _words(body: bytes, at: np.uint64, stop: np.uint64, column: int, tables: Any, row: Any, room: Any) -> Any:
     """False if there are none. The encoder's rule for ASCII: runs of letters and digits."""
     some = False
     while at < stop:

@@ -185,7 +185,7 @@ def read_nodes(
     offsets: Any,
     starts: Any,
     rows: Any,
-) -> tuple[int, int, int, int, int]:
+) -> tuple[int, Any, int, int, int]:
     """Nodes into the rows of `x` and the columns of `facts`. The arguments from `plan` on are `columns.py`'s.
 
     If `opening` is 0, `body` is `len(x)` requests with zero bytes between them. Each must give the JSON

@@ -77,7 +77,7 @@ _all_lanes, _four_panels, _two_panels, _one_panel = (
 
 
 @inner
-def _filled(x: np.ndarray) -> int:
+def _filled(x: np.ndarray) -> np.int32:
     count = np.int32(0)
     for i in range(len(x)):
         count = np.int32(count + (x[i] != 0))

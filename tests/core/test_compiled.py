@@ -118,7 +118,7 @@ def gemm_head(path):
 
 @pytest.mark.parametrize("head", [None, gemm_head])
 def test_a_node_scores_the_same_alone_as_in_a_batch(tmp_path, head):
-    """Alone it takes one compiled call, and in a batch NumPy's."""
+    """Alone it takes one compiled call, and in a batch with weights NumPy's."""
     calibration = Calibration(
         with_neighbors=Calibrator(temperature=0.5, scores=[]), alone=Calibrator(temperature=2, scores=[])
     )

@@ -118,9 +118,10 @@ def test_a_batch_of_raw_columns_is_read_as_one_block(predictor):
     ]
     scores, found = answer(predictor, {"top_k": 1, "nodes": nodes, "gamma": 0.25})
     assert (type(scores.items), scores.unseen_categories) == (Block, 600)
-    expected = predictor.score(nodes, 0.25)
-    assert scores.probabilities == pytest.approx(expected.probabilities, abs=1e-6)
-    assert [each["neighbors_used"] for each in found["predictions"]] == expected.neighbors_used
+    assert found == predictor.predict({"top_k": 1, "nodes": nodes, "gamma": 0.25})
+    general = predictor.score([*nodes, {"id": "a", "neighbors": ["unknown"]}], 0.25)
+    assert scores.probabilities == pytest.approx(general.probabilities[:-1], abs=1e-6)
+    assert scores.neighbors_used == general.neighbors_used[:-1]
 
 
 def test_an_error_in_a_batch_names_its_node(predictor):
