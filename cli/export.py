@@ -23,6 +23,7 @@ def export(
 ) -> None:
     """Write the current graph, live writes included, as tables to retrain from."""
     require("tables")
+    from ..service.address import locate
     from ..service.state import open_current
     from ..training.tables.export import check_folder, export_tables
 
@@ -35,5 +36,7 @@ def export(
         options += ["--models", str(models)]
     graph, written = predictor.graph, predictor.stamp.graph_version if predictor.stamp else 0
     say(f"Wrote {graph.num_nodes:,} nodes and {graph.num_edges:,} edges, as of graph version {written}.")
+    if not written:
+        say(f"There are no live writes in {locate(state)}. If a server has taken some, give its --state.")
     say("Train the next version with:")
     say(f"onehop train {shlex.join(options)}")

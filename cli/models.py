@@ -67,7 +67,12 @@ def _select(models: Path, state: str, name: str, action: "Action", version: int 
     from ..service.selection import select
     from ..service.store import open_store
 
-    selection = select(find_model(models, name), open_store(state, name), action, version)
+    model, store = find_model(models, name), open_store(state, name)
+    selection = select(model, store, action, version)
     outcome = "is not pinned" if action == "unpin" else f"serves version {selection.version}"
     followers = f"Servers that use {locate(state)} follow within seconds."
+    if log := store.find_log():
+        log.close()
+    else:
+        followers = f"No server has used {locate(state)} for it yet. If one is running, give its --state."
     typer.echo(f"{name} {outcome}{', pinned' * selection.pinned}. {followers}")

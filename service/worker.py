@@ -60,10 +60,7 @@ class Worker:
                 signal.raise_signal(signal.SIGTERM)
             if tick % _TICKS_PER_SCAN == 0 and (scan is None or scan.done()):
                 scan = self.desk.loop.run_in_executor(None, self._scan)
-            try:
-                self.registry.catch_up()
-            except Exception:
-                logger.exception("the update log could not be applied")
+            self.registry.catch_up()
             if self.metrics:
                 self.metrics.report_progress()
 

@@ -72,7 +72,6 @@ def _predictions(setting: Setting, client: _Client) -> None:
     options = {"top_k": 3, "coverage": 0.9, "explain": True}
     for key, value in options.items():
         post(key, node | {key: value})
-    post("an earlier version", node | {"version": 1})
     listed, amount = node | {"neighbors": setting.ids(10 * count)}, f"{10 * count:,} neighbors"
     post("listed neighbors", listed, amount)
     post("listed neighbors, weighted", listed | {"neighbor_weights": [1.5] * 10 * count}, amount)
@@ -136,6 +135,8 @@ def _writes(setting: Setting, client: _Client) -> None:
     spared = {node["id"] for node in setting.nodes(10 * count)}
     gone = [name for name in setting.ids(10 * count, _WRITES) if name not in spared]
     post("removed nodes", [{"remove_nodes": gone[turn * count :][:count]} for turn in turns], amount)
+    # It comes after the writes, since each version that is loaded applies them all.
+    client.post("/predict", "an earlier version", {"model": "table", "version": 1, **nodes[0]})
     client.post("/models/table/pin", "", {})
     client.post("/models/table/unpin", "", {})
     client.post("/models/table/promote", "another version", {"version": 1}, {"version": 2})
