@@ -111,9 +111,8 @@ def _learn(
     """Train, export to `folder`, and compute the cache: the part that processes share."""
     hidden = np.isin(np.arange(len(graph.labels)), split.hidden)
     inputs, classes = Inputs.of(graph, hidden), len(graph.classes)
-    task = Task(
-        inputs.x, graph.adjacency, graph.labels, split.train, split.validation, hidden, run.device, classes
-    )
+    known = graph.adjacency, graph.labels, split.train, split.validation, hidden
+    task = Task(inputs.x, *known, run.device, classes, featureless=inputs.structure is not None)
     training_labels = np.full_like(graph.labels, -1)
     training_labels[split.train] = graph.labels[split.train]
     with ranks.joined():

@@ -24,6 +24,7 @@ class Task:
     classes: how many there are; by default, as many as the labels kept here show.
     rescale: train on `gain * x`, whose rows have a standard length, so that one learning rate and weight
         decay suit any graph. Students and teachers that come out still take `x` as it is.
+    featureless: `x` is each node's place in the graph at training, and so all zeros for a new node.
 
     Inside, nodes are renumbered: visible ones first, then the hidden validation nodes. `nodes` holds their
     original indices; the attributes `train` and `validation` are in the new numbering.
@@ -40,8 +41,9 @@ class Task:
         device: str | torch.device = "cpu",
         classes: int | None = None,
         rescale: bool = True,
+        featureless: bool = False,
     ) -> None:
-        self.size = len(labels)
+        self.size, self.featureless = len(labels), featureless
         hidden = np.zeros(self.size, bool) if hidden is None else hidden
         if not len(train) or not len(validation):
             raise InputError(

@@ -9,10 +9,10 @@ from onehop.core import Limits
 from onehop.core.errors import InputError
 from onehop.core.updates import check_update
 from onehop.training import train
-from onehop.training.distill import distill
+from onehop.training.distill import distill, train_teacher
 from onehop.training.graph import adjacency_of
 from onehop.training.loop import Schedule, fit
-from onehop.training.methods.auto import Auto
+from onehop.training.methods.auto import Auto, committee
 from onehop.training.methods.hop import Hop
 from onehop.training.task import Task
 
@@ -59,6 +59,25 @@ def test_few_labels_on_a_graph_of_alike_nodes_give_a_blend():
     assert distilled.head is None
     assert {"near", "far", "grand"} <= {member.name for member in distilled.teacher.settings.members}
     assert np.mean(distilled.probabilities(graph.x, graph.adjacency).argmax(1) == graph.labels) > 0.9
+
+
+def test_trees_lead_the_committee_where_a_threshold_decides():
+    graph = communities([300, 300], homophily=0, signal=0)
+    graph = replace(graph, labels=(np.abs(graph.x[:, 0] - 0.2) > 0.6).astype(np.int32))
+    task = task_of(graph, 300)
+    teacher = train_teacher(task, committee(task, batches=False))
+    assert teacher.settings.members[0].name == "trees"
+    assert (
+        np.mean(teacher.probabilities(graph.x, graph.adjacency)[400:].argmax(1) == graph.labels[400:]) > 0.95
+    )
+
+
+def test_without_features_a_new_node_is_told_by_its_degree(tmp_path):
+    graph, rng = communities([300, 300], x=np.zeros((600, 0), np.float32)), np.random.default_rng(1)
+    source, target = rng.choice(600, (2, 4000), p=(1 + 4 * graph.labels) / 1800)
+    graph = replace(graph, adjacency=adjacency_of(source, target, None, 600, False))
+    served = train(graph, models=tmp_path, baselines=False).report.models["served"]
+    assert served["hidden"].overall["accuracy"] > 0.9
 
 
 @pytest.mark.parametrize(("graph", "labels", "head"), [(opposites(), 300, True), (communities(), 30, False)])

@@ -12,6 +12,7 @@ from ..methods import METHODS, Method
 from ..methods.auto import GAMMA, Auto, Pupil
 from ..methods.hop import Hop
 from ..teachers import TEACHERS, TeacherSettings
+from ..teachers.apart import Apart
 from ..teachers.committee import Committee
 from ..teachers.grand import Grand
 from ..teachers.kernel import Far, Near
@@ -70,11 +71,14 @@ def few_labels(_: str) -> Iterator[Cell]:
 
 def many_labels(_: str) -> Iterator[Cell]:
     apart, hop = TEACHERS["apart"], Hop()
+    treeless = Committee(members=(Near(), Far(), Grand(), Sign(), Apart()), shares=(0.2,) * 5)
     return _cells(
         Panel("60% of the labels", ("quality", "no_edges")),
         Setup("supervised", "rescaled"),
         {
             "auto": (None, Auto()),
+            "auto without trees": (None, Auto(teacher=treeless)),
+            "auto with DLPMMR's student": (None, Auto(pupil=METHODS["dlpmmr"])),
             "auto in mini-batches": (None, Auto(batches=True)),
             "Teacher grand": (Grand(), None),
             "Teacher apart": (apart, None),

@@ -21,6 +21,7 @@ from ..scoring import selection_score
 from ..task import Task
 from ..teachers import Teacher, TeacherSettings
 from ..teachers.apart import Apart
+from ..teachers.boosted import Boosted
 from ..teachers.committee import Committee
 from ..teachers.grand import Grand
 from ..teachers.kernel import Far, Kernel, Near
@@ -36,6 +37,8 @@ _LARGE_NODES, _LARGE_ENTRIES = 50_000, 4_000_000
 """Past either, of nodes or of the adjacency's entries, training is in mini-batches."""
 _KERNEL_LABELS = 50_000
 """Past this the kernels have nothing to add, and their many hops are the dearest part of training."""
+_TREE_WORK = 200_000
+"""Training labels times classes. Each round grows a tree for each class, so past this they take too long."""
 _ALIKE = 0.2
 """How far homophily must be on the way from chance to 1."""
 GAMMA = 0.55
@@ -62,7 +65,7 @@ class _Entrant:
 
 @dataclass(frozen=True, kw_only=True)
 class Pupil(Student):
-    """The blend's student where labels are few: a fixed schedule, and little but the teacher to go by."""
+    """The blend's student: a fixed schedule, and little but the teacher to go by."""
 
     learning_rate: float = 0.01
     weight_decay: float = 1e-4
@@ -87,7 +90,7 @@ class Auto(Method):
     """In place of the committee."""
     pupil: Method = field(default_factory=Pupil)
     dlpmmr: Method = field(default_factory=Dlpmmr)
-    """The blend's student where labels are many: it is then the more accurate, and the better calibrated."""
+    """The blend's student in mini-batches with many labels: it can stop early, as a large graph needs."""
     hop: Hop = field(default_factory=Hop)
 
     @property
@@ -102,15 +105,18 @@ class Auto(Method):
         if batches:
             run.choices.append("Training was in mini-batches.")
         teacher = run.train_teacher(self.teacher or committee(task, batches))
+        hop = _by_structure(self.hop, run.few_labels or batches) if task.featureless else self.hop
         students = [
-            self.pupil if run.few_labels else self.dlpmmr,
-            self.hop.in_batches() if batches else self.hop,
+            self.dlpmmr if batches and not run.few_labels else self.pupil,
+            hop.in_batches() if batches else hop,
         ]
         if large and batches and not run.few_labels:
             students = [_shortened(student, task) for student in students]
         blend, head = zip(("a blend", "a learned head"), students, strict=True)
         smooth = _smooths(teacher.settings)
-        if smooth and run.few_labels:
+        if task.featureless:  # A blend knows nothing of a new node, not even its degree.
+            student = run.choose_student(teacher, [head, blend], 0.5)
+        elif smooth and run.few_labels:
             run.choices.append("With so few labels, a blend is safer than a learned head.")
             student = run.choose_student(teacher, [blend], 0)
         elif smooth or run.alike:  # A blend is faster, and easier to explain.
@@ -125,6 +131,8 @@ def committee(task: Task, batches: bool) -> Committee:
     few = _few_labels(task)
     members: list[TeacherSettings] = [Near(), Far()] if len(task.train) <= _KERNEL_LABELS else []
     members += [Sign()] if batches else [Grand(), Sign()] if few else [Grand(), Sign(), Apart()]
+    if not few and not batches and len(task.train) * task.classes <= _TREE_WORK:
+        members.append(Boosted())
     expected = np.array([not few or _smooths(member) for member in members]) + 1e-9
     return Committee(members=tuple(members), shares=tuple((expected / expected.sum()).tolist()))
 
@@ -138,6 +146,15 @@ def _smooths(teacher: TeacherSettings) -> bool:
     if not isinstance(teacher, Committee):
         return isinstance(teacher, Grand | Kernel)
     return sum(s for member, s in zip(teacher.members, teacher.shares, strict=True) if _smooths(member)) > 0.5
+
+
+def _by_structure(hop: Hop, stops_early: bool) -> Hop:
+    """For a graph with no features, where a new node has its degree to go by, which thinning would falsify.
+
+    A head learns that slowly, and the teachers, which never hear the neighbors' labels, hold it back.
+    """
+    hop = replace(hop, thinning=0)
+    return hop if stops_early else replace(hop, keep_last=True, distillation=0.3 * hop.distillation)
 
 
 def _shortened(method: Method, task: Task) -> Method:

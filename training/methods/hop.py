@@ -29,6 +29,8 @@ from .base import Distilled, Method
 
 _VARIANTS = 8
 """Thinned copies of the edges, used in turn: drawing one costs as much as several epochs."""
+_STRANGERS = 0.3
+"""On a graph with no features, the share of nodes whose inputs each step blanks, as a new node's are."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +63,8 @@ class Hop(Method):
         return replace(self, batch=self.batch or 256, epochs=min(self.epochs, 60), patience=8, averaging=0.6)
 
     def fit(self, task: Task, teacher: Teacher | None, title: str | None = None) -> Distilled:
-        student, head = HopStudent(self, task.fitting.width), Head(self, task.classes)
+        student = HopStudent(self, task.fitting.width, _STRANGERS if task.featureless else 0)
+        head = Head(self, task.classes)
         both = nn.ModuleList([student, head]).to(task.device)
         known = torch.zeros(task.checking.size, task.classes, device=task.device)
         known[task.train] = one_hot(task.train_labels, task.classes).float()
@@ -115,14 +118,18 @@ class Hop(Method):
 
 
 class HopStudent(nn.Module):
-    def __init__(self, settings: Hop, inputs: int) -> None:
+    def __init__(self, settings: Hop, inputs: int, strangers: float = 0) -> None:
         super().__init__()
+        self.strangers = strangers
         self.first, self.speak = Dense(inputs, settings.width), Dense(settings.width, settings.message)
         self.keep = Dense(settings.width, 2 * settings.message)
         self.dropout, self.input_dropout = Dropout(settings.dropout), Dropout(settings.input_dropout)
 
     def forward(self, features: Features) -> tuple[Tensor, Tensor]:
-        h = self.dropout(self.first(self.input_dropout(features)).relu())
+        h = self.first(self.input_dropout(features))
+        if self.training and self.strangers:
+            h = h.where(torch.rand(len(h), 1, device=h.device) > self.strangers, self.first.bias)
+        h = self.dropout(h.relu())
         return self.keep(h), self.speak(h)
 
 

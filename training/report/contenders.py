@@ -12,7 +12,7 @@ from ..served import Served
 from ..split import Split
 from ..task import Task
 from ..teachers import Teacher
-from .trees import Trees
+from ..trees import Trees
 
 TITLES = {
     "majority": "Commonest class",
@@ -49,8 +49,9 @@ def compare(
     answers = {"majority": _graph_free(np.tile(shares, (len(rows), 1)))}
     if baselines:
         answers["mlp"] = _graph_free(distill(task, "mlp", seed=seed).states(x[rows])[0])
-        answers["trees"] = _graph_free(Trees(task, x, False, seed).probabilities(x, graph.adjacency, rows))
-        trees = Trees(task, x, True, seed)
+        trees = Trees(task, x[task.nodes], False, seed)
+        answers["trees"] = _graph_free(trees.probabilities(x, graph.adjacency, rows))
+        trees = Trees(task, x[task.nodes], True, seed)
         answers["neighbor_trees"] = Answers(*(trees.probabilities(x, edges, rows) for edges in adjacencies))
     if teacher is not None:
         answers["teacher"] = Answers(*(teacher.probabilities(x, edges)[rows] for edges in adjacencies))

@@ -11,6 +11,7 @@ from sklearn.gaussian_process.kernels import DotProduct, WhiteKernel
 from tasks import task_of
 
 from onehop.training.distill import train_teacher
+from onehop.training.teachers.boosted import Boosted
 from onehop.training.teachers.committee import Committee
 from onehop.training.teachers.components import Components
 from onehop.training.teachers.kernel import Kernel, _likeliest_ridge
@@ -33,9 +34,11 @@ def test_a_teacher_learns_more_than_the_features_tell(settings):
 @pytest.mark.parametrize(
     "x", [np.zeros((300, 4)), np.ones((300, 1)), GRAPH.x[:, :1]], ids=["0", "1", "one column"]
 )
-def test_degenerate_features_give_finite_answers(x):
+@pytest.mark.parametrize("settings", [BOTH, Boosted()], ids=lambda settings: settings.name)
+def test_degenerate_features_give_finite_answers(x, settings):
     graph = replace(GRAPH, x=x.astype(np.float32))
-    assert np.isfinite(train_teacher(task_of(graph)[0], BOTH).probabilities(graph.x, graph.adjacency)).all()
+    teacher = train_teacher(task_of(graph)[0], settings)
+    assert np.isfinite(teacher.probabilities(graph.x, graph.adjacency)).all()
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])

@@ -1,11 +1,13 @@
 """Gradient-boosted trees: what a team would try first, with and without the neighbors' mean features."""
 
+import time
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array, csr_matrix, diags_array, hstack
 
-from ..task import Task
-from ..view import normalize_rows
+from .task import Task
+from .view import normalize_rows
 
 Matrix = np.ndarray | csr_array
 _WIDE = 200
@@ -20,18 +22,22 @@ though never one of fewer than `_ENOUGH` nodes."""
 class Trees:
     """Learns from the task's training labels and class weights, and stops early on its validation nodes."""
 
-    def __init__(self, task: Task, x: Matrix, with_neighbors: bool, seed: int) -> None:
-        """`x` holds the features that `task` was made from."""
+    def __init__(self, task: Task, x: Matrix, with_neighbors: bool, seed: int, seconds: float = 0) -> None:
+        """`x` holds the features of `task.nodes`. Past `seconds`, unless that is 0, no new round begins."""
         import lightgbm  # After torch, which brings the OpenMP library that slim systems lack.
 
-        self.with_neighbors = with_neighbors
+        def stop_when_late(state: lightgbm.callback.CallbackEnv) -> None:
+            if 0 < seconds < time.perf_counter() - started:
+                raise lightgbm.EarlyStopException(state.iteration, state.evaluation_result_list or [])
+
+        self.with_neighbors, started = with_neighbors, time.perf_counter()
         most, rng = max(_MOST_WORK // task.classes, _ENOUGH), np.random.default_rng(seed)
         taught, judged = (
             np.sort(rng.permutation(len(nodes))[:size])
             for nodes, size in ((task.train, most), (task.validation, most // 4))
         )
-        fitted = self._inputs(x[task.visible], task.fitting.adjacency, task.train[taught])
-        checked = self._inputs(x[task.nodes], task.checking.adjacency, task.validation[judged])
+        fitted = self._inputs(x[: task.fitting.size], task.fitting.adjacency, task.train[taught])
+        checked = self._inputs(x, task.checking.adjacency, task.validation[judged])
         labels, truths = task.train_labels.cpu().numpy()[taught], task.validation_labels[judged]
         weights = task.class_weights.cpu().numpy()
         rows, width = fitted.shape  # pyright: ignore[reportGeneralTypeIssues]
@@ -69,7 +75,7 @@ class Trees:
                 train,
                 500,
                 [validation],
-                callbacks=[lightgbm.early_stopping(15, verbose=False, min_delta=2e-4)],
+                callbacks=[lightgbm.early_stopping(15, verbose=False, min_delta=2e-4), stop_when_late],
             )
             for shape in shapes
         ]
