@@ -39,7 +39,7 @@ def create_app(settings: Settings, memory: Any = None) -> FastAPI:
     app.include_router(inference_protocol.routes(worker, app.version))
     app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
     app.add_middleware(Gate, worker=worker)
-    app.openapi = lambda: openapi.schema(app, worker, [InferenceRequest])
+    app.openapi = openapi.schema(app, worker, [InferenceRequest])
 
     @app.exception_handler(RequestValidationError)
     async def invalid_parameter(request: Request, errors: RequestValidationError) -> Response:

@@ -1,5 +1,7 @@
 """The OpenAPI schema. Routes read their own bodies, so their types are attached here."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import orjson
@@ -67,7 +69,21 @@ def errors(problem: Any = Problem) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": text, **content(problem)} for status, text in _ERRORS.items()}
 
 
-def schema(app: FastAPI, worker: Worker, more_types: list[Any]) -> dict[str, Any]:
+def schema(app: FastAPI, worker: Worker, more_types: list[Any]) -> Callable[[], dict[str, Any]]:
+    """For `app.openapi`. Only the examples change, with the models, and the rest is slow to make."""
+    fixed = cache(lambda: orjson.dumps(_without_examples(app, worker, more_types)))
+
+    def current() -> dict[str, Any]:
+        document = orjson.loads(fixed())
+        for path, examples in _examples(worker).items():
+            media = document["paths"][path]["post"]["requestBody"]["content"]["application/json"]
+            media["examples"] = {title: {"value": value} for title, value in examples.items()}
+        return orjson.loads(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY))
+
+    return current
+
+
+def _without_examples(app: FastAPI, worker: Worker, more_types: list[Any]) -> dict[str, Any]:
     document = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=app.routes)
     inputs: Any = [(kind, "validation", TypeAdapter(kind)) for kind in (*_TYPES, *more_types)]
     _, definitions = TypeAdapter.json_schemas(inputs, ref_template=_REFERENCE)
@@ -75,10 +91,7 @@ def schema(app: FastAPI, worker: Worker, more_types: list[Any]) -> dict[str, Any
     if worker.access.keyed:
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"key": []}]
-    for path, examples in _examples(worker).items():
-        media = document["paths"][path]["post"]["requestBody"]["content"]["application/json"]
-        media["examples"] = {title: {"value": value} for title, value in examples.items()}
-    return orjson.loads(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY))
+    return document
 
 
 def _examples(worker: Worker) -> dict[str, dict[str, Any]]:
