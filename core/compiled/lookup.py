@@ -10,6 +10,8 @@ from .compiling import entry, given, inner
 
 _CRC = np.array([zlib.crc32(bytes([byte]), 0xFFFFFFFF) ^ 0xFFFFFFFF for byte in range(256)], np.int64)
 _DATA, _OFFSETS = given(types.uint8), given(types.int64)
+_PROBES = 64
+"""Only rows chosen to collide take more, and the time for those would grow with their number squared."""
 
 
 @inner
@@ -47,7 +49,7 @@ def distinct_neighbors(
     """The rows in each node's part of `found`, without repeats and its own, one list after another.
 
     A node that is `listing` neighbors gets its list's start and stop in `spans`. The stop is -1 if one of
-    them is unknown.
+    them is unknown, or if too many collide.
     """
     kept, count, met = np.empty(len(found), np.int32), 0, np.empty(4 * len(found) + 1, np.int32)
     for node in range(len(rows)):
@@ -58,8 +60,12 @@ def distinct_neighbors(
             met[slot] = -1
         for row in found[ends[node] : ends[node + 1]]:
             slot, known = np.int64(np.uint32(row * 0x9E3779B1)) * size >> 32, known and row >= 0
+            probes = 0
             while met[slot] >= 0 and met[slot] != row:
-                slot = (slot + 1) % size
+                slot, probes = (slot + 1) % size, probes + 1
+            if probes > _PROBES:
+                known = False
+                break
             if met[slot] != row and row != rows[node]:
                 met[slot], kept[count], count = row, row, count + 1
         spans[node, 0], spans[node, 1] = start, count if known else -1

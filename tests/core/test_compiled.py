@@ -15,7 +15,7 @@ from onehop.core import Predictor
 from onehop.core.backends import BATCHES, crossover
 from onehop.core.calibration import Calibration, Calibrator, temper
 from onehop.core.classes import Classes
-from onehop.core.compiled.lookup import find_rows
+from onehop.core.compiled.lookup import distinct_neighbors, find_rows
 from onehop.core.compiled.program import Program
 from onehop.core.ids import IdIndex
 from onehop.core.repository import EXAMPLE, find_models
@@ -167,3 +167,12 @@ def test_written_predictions_are_the_json_of_shown_ones(names, ids):
     texts = [text[a:b] for a, b in zip([0, *ends], ends, strict=False)]
     assert orjson.dumps(list(map(orjson.loads, texts))) == orjson.dumps(expected)
     assert winners == probabilities.argmax(1).tolist()
+
+
+def test_neighbors_that_collide_are_left_to_the_general_path():
+    rows = np.arange(100_000)
+    crowded = np.argsort(rows * 0x9E3779B1 % 2**32)[:1000]
+    found, spans = np.concatenate([crowded, rows]), np.empty((2, 2), np.int64)
+    kept = distinct_neighbors(found, np.array([0, 1000, len(found)]), np.ones(2, int), np.full(2, -1), spans)
+    assert spans[0, 1] == -1
+    assert kept[slice(*spans[1])].tolist() == rows.tolist()
