@@ -161,14 +161,18 @@ class Express:
         if given:
             listed = distinct_neighbors(graph.find_all(given.ids), given.ends, given.given, rows, spans)
             status[spans[:, 1] < spans[:, 0]] = SKIPPED
-        changed = [(at, *edges[row]) for at, row in edges.changes_among(rows) if spans[at, 0] < 0]
+        changed = [(at, row) for at, row in edges.changes_among(rows) if spans[at, 0] < 0]
         if not changed:
             return rows, (spans, listed, NO_WEIGHTS)
         parts, weights, end = [listed], [np.ones(len(listed), np.float32)], len(listed)
-        for at, senders, known in changed:
-            spans[at] = end, (end := end + len(senders))
-            parts.append(senders)
-            weights.append(np.ones(len(senders), np.float32) if known is None else known)
+        copied: dict[int, tuple[int, int]] = {}  # A hub's list is copied once, however often it is named.
+        for at, row in changed:
+            if row not in copied:
+                senders, known = edges[row]
+                copied[row] = end, (end := end + len(senders))
+                parts.append(senders)
+                weights.append(np.ones(len(senders), np.float32) if known is None else known)
+            spans[at] = copied[row]
         return rows, (spans, np.concatenate(parts), np.concatenate(weights))
 
     def _settings(self, gamma: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The express path may decline any request, but must answer the others exactly as the general one does."""
 
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -114,3 +115,17 @@ def test_an_empty_batch_reads_no_neighbors_after_a_write(tmp_path):
     predictor = Predictor(make_bundle(tmp_path), "cpu")
     predictor.updater.apply([predictor.updater.prepare({"add_edges": [("a", "7", 1.0)]})])
     assert predictor.scorer.neighbors_read(predictor.begin({"nodes": []})) == 0
+
+
+def test_a_changed_hub_named_many_times_takes_the_memory_of_one(tmp_path):
+    nodes = {str(at): [at % 3, 1] for at in range(3000)}
+    predictor = Predictor(make_bundle(tmp_path, nodes=nodes, edges=[("0", at) for at in list(nodes)[2:]]))
+    predictor.updater.apply([predictor.updater.prepare({"add_edges": [("0", "1", 2.0)]})])
+    tracemalloc.start()
+    try:
+        scores = predictor.score([{"id": 0}, {"id": 1}, *[{"id": 0}] * 250])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert scores.neighbors_used == [2999, 1, *[2999] * 250]
+    assert peak < 1 << 20
