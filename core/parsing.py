@@ -16,6 +16,7 @@ from .graphs.contract import check_graph_request
 
 MAX_KEYS = 1_000_000
 """Keys and lists in one body: each becomes a Python object many times the size of its text."""
+_KEY_ENDS = b'":', b" :", b"\t:", b"\n:", b"\r:"
 _SHORT = 384
 _BATCH = re.compile(
     rb'\{(?:\s*"\w+"\s*:\s*(?:"[\w.-]*"|[\w.+-]+)\s*,){0,8}\s*"nodes"\s*:\s*(\[)\s*\{[^{}]{0,200}+(\{?)'
@@ -53,8 +54,6 @@ def parse_request(body: bytes, limits: Limits) -> dict[str, Any]:
         braces = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("{")) - 1
         room = int(braces + 1) // 2 if match[2] else int(braces)
         if opening < closing and room <= limits.batch:
-            if match[2]:
-                check_keys(body)
             with suppress(OneHopError):
                 options = check_request(load_json(body[: opening + 1] + body[closing:]), limits)
                 return options | {"nodes": Unread(body, opening, closing, room)}
@@ -74,8 +73,8 @@ def parse_graph_request(body: bytes, limits: Limits) -> dict[str, Any]:
 
 
 def check_keys(text: bytes) -> None:
-    if len(text) > MAX_KEYS:
-        check_count("keys and lists", sum(map(text.count, (b'":', b"[", b"{"))), MAX_KEYS)
+    if len(text) > MAX_KEYS and (opened := text.count(b"[") + text.count(b"{")) + text.count(b":") > MAX_KEYS:
+        check_count("keys and lists", opened + sum(map(text.count, _KEY_ENDS)), MAX_KEYS)
 
 
 def load_json(body: bytes) -> Any:

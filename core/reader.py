@@ -16,7 +16,7 @@ from .encoding.encoder import Writer, places_of
 from .encoding.values import Expected
 from .errors import OneHopError
 from .ids import IdIndex
-from .parsing import Unread, load_json
+from .parsing import MAX_KEYS, Unread, check_keys, load_json
 from .strings import Strings
 
 _KINDS = {
@@ -36,6 +36,8 @@ class Reader:
     def __init__(self, encoder: Encoder, limits: Limits) -> None:
         self._width, self._limits = encoder.schema.width, limits
         self._writers, self._tables = _tables(encoder)
+        self._keys_each = 10 + 2 * len(self._writers)
+        """The most keys, objects and lists in a plain node, apart from values left to the encoder."""
 
     def requests(self, bodies: Sequence[bytes], model: bytes) -> Read | None:
         """Bodies for one node each, which must give the JSON string `model` unless that is empty."""
@@ -56,6 +58,8 @@ class Reader:
         )
         if not count or listed > self._limits.neighbors:
             return None, end
+        if opening and count * self._keys_each + left > MAX_KEYS:
+            check_keys(body)
         if count < room:
             x, facts = x[:count], facts[:, : count + 1]
         block = Block(Strings(texts[0], facts[ID_ENDS]), x, facts[STATUS, 1:])

@@ -40,6 +40,8 @@ NAMES = -1
 LONGEST = 1000
 """Longer texts are left to the encoder, which knows their limits."""
 PREFIX = 3
+_DEEPEST = 100
+"""A left value is parsed apart from its request, where the limit on nesting would count too few levels."""
 _NULL, _TRUE, _FALSE = text(b"null"), text(b"true"), text(b"false")
 _A, _Z, _LOWER = *b"az", 32
 
@@ -111,7 +113,7 @@ def _plain(body: bytes, at: np.uint64, column: int, tables: Any, row: Any, numbe
 def _value_end(body: bytes, at: np.uint64) -> np.uint64:
     """The comma or brace after an object's value. What lies before it is one JSON value or not JSON."""
     depth = 0
-    while at != FAILED and body[at] and depth >= 0:
+    while at != FAILED and body[at] and 0 <= depth <= _DEEPEST:
         if not depth and (body[at] == COMMA or body[at] == CLOSE):
             return at
         depth += (body[at] == OPEN or body[at] == OPEN_LIST) - (body[at] == CLOSE or body[at] == CLOSE_LIST)

@@ -101,3 +101,9 @@ def test_what_is_not_json_is_called_so(body):
 def test_a_body_of_countless_lists_is_refused():
     with pytest.raises(TooLargeError):
         load_with_arrays(b'{"id": [' + b"[]," * MAX_KEYS + b"[]]}")
+
+
+def test_keys_count_with_a_space_before_the_colon_but_colons_in_text_do_not():
+    with pytest.raises(TooLargeError):
+        load_json(b"{" + b'"a" :1,' * MAX_KEYS + b'"a":1}')
+    assert len(load_json(b'"%b"' % (b"1:" * (MAX_KEYS + 1)))) > MAX_KEYS

@@ -12,7 +12,8 @@ from onehop.core import Limits, OneHopError, Predictor
 from onehop.core.block import Block
 from onehop.core.compiled.hop import FRESH
 from onehop.core.encoding import Encoder, FeatureSchema
-from onehop.core.parsing import load_json, parse_request
+from onehop.core.errors import TooLargeError
+from onehop.core.parsing import MAX_KEYS, load_json, parse_request
 from onehop.core.reader import Reader
 
 COLUMNS = [
@@ -133,3 +134,16 @@ def test_options_between_two_lists_of_nodes_are_not_lost(predictor):
     request = parse_request(b'{"nodes": [{"id": "a"}], "version": 9, "nodes": [{"id": "b"}]}', Limits())
     with pytest.raises(OneHopError, match="twice"):
         predictor.begin(request)
+
+
+def test_a_value_nested_past_the_limit_is_declined():
+    bodies = [b'{"features": {"label": %b}}' % (b"[" * depth + b"]" * depth) for depth in (5, 200)]
+    assert taken(bodies) == [True, False]
+
+
+def test_the_limit_on_keys_holds_whatever_the_first_node_has():
+    schema = FeatureSchema(width=500, columns=[{"name": str(at), "kind": "number"} for at in range(500)])
+    node = json.dumps({"features": dict.fromkeys(range(500), 1)}).encode()
+    body = b'{"nodes": [{"id": "a"}%b]}' % ((b"," + node) * (MAX_KEYS // 500))
+    with pytest.raises(TooLargeError, match="keys"):
+        Reader(Encoder(schema), Limits()).batch(parse_request(body, Limits())["nodes"])
