@@ -52,7 +52,11 @@ class Scorer:
         self.gains_from_batching = self.express is None or self.express.crossover < math.inf
 
     def begin(self, request: Mapping[str, Any]) -> Scores:
-        gamma = request.get("gamma")
+        gamma, nodes, unseen = request.get("gamma"), request.get("nodes"), []
+        if isinstance(nodes, Unread):  # First, so that a fault in the JSON comes before one in the options.
+            if (read := self._reader.batch(nodes)) is None:
+                return self.begin(nodes.parse(request, self._limits))
+            nodes, _, unseen = read
         if "graphs" in request:
             raise InputError("model: found one for nodes, expected one for whole graphs; use /predict")
         if gamma is not None and self._head:
@@ -67,14 +71,8 @@ class Scorer:
                 )
             if gamma not in (None, self._propagation.gamma):
                 raise InputError("coverage: found gamma too; sets are calibrated for the model's own gamma")
-        nodes = request.get("nodes")
         if nodes is None:
             return Scores([request], gamma, bool(request.get("explain")), False)
-        unseen = []
-        if isinstance(nodes, Unread):
-            if (read := self._reader.batch(nodes)) is None:
-                return self.begin(nodes.parse(request, self._limits))
-            nodes, _, unseen = read
         scores = Scores(nodes, gamma, bool(request.get("explain")), True)
         if isinstance(nodes, Block):
             scores.keys, scores.unseen_categories = nodes.ids, len(unseen)

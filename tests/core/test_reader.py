@@ -12,7 +12,7 @@ from onehop.core import Limits, OneHopError, Predictor
 from onehop.core.block import Block
 from onehop.core.compiled.hop import FRESH
 from onehop.core.encoding import Encoder, FeatureSchema
-from onehop.core.errors import TooLargeError
+from onehop.core.errors import NotJSONError, TooLargeError
 from onehop.core.parsing import MAX_KEYS, load_json, parse_request
 from onehop.core.reader import Reader
 
@@ -147,3 +147,8 @@ def test_the_limit_on_keys_holds_whatever_the_first_node_has():
     body = b'{"nodes": [{"id": "a"}%b]}' % ((b"," + node) * (MAX_KEYS // 500))
     with pytest.raises(TooLargeError, match="keys"):
         Reader(Encoder(schema), Limits()).batch(parse_request(body, Limits())["nodes"])
+
+
+def test_broken_json_is_reported_before_an_option_that_the_model_lacks(predictor):
+    with pytest.raises(NotJSONError):
+        predictor.begin(parse_request(b'{"coverage": 0.9, "nodes": [{"id": a}]}', Limits()))
