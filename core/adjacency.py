@@ -10,7 +10,7 @@ from .bundle import Bundle
 
 Neighborhood = tuple[np.ndarray, np.ndarray | None]
 """Rows as int32, and their weights as float32 (None when all are 1)."""
-NO_WEIGHTS = np.zeros(0, np.float32)
+NOBODY, NO_WEIGHTS = np.zeros(0, np.int32), np.zeros(0, np.float32)
 
 
 class Adjacency:

@@ -41,9 +41,10 @@ class Block(Sequence[Any]):
     ) -> Self:
         """`vectors` are those of the nodes for which `fresh` is not None."""
         status = np.array([STORED if row is None else FRESH for row in fresh], np.int64)
-        x = np.empty((len(nodes), len(vectors[0]) if len(vectors) else 0), np.float32)
-        if len(vectors):
-            x[status == FRESH] = vectors
+        x = np.asarray(vectors, np.float32) if len(vectors) else np.empty((len(nodes), 0), np.float32)
+        if len(x) < len(nodes):
+            x, given = np.empty((len(nodes), x.shape[1]), np.float32), x
+            x[status == FRESH] = given
         lists = [node.get("neighbors") for node in nodes]
         if lists.count(None) == len(lists):
             return cls(ids, x, status)

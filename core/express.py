@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import orjson
 
-from .adjacency import NO_WEIGHTS
+from .adjacency import NO_WEIGHTS, NOBODY
 from .backends import Model
 from .block import Block
 from .bundle import Bundle
@@ -25,8 +25,7 @@ from .scores import Scores
 from .student import Student
 
 _BLEND = np.zeros((0, 9), np.int64), np.zeros(0, np.float32)
-_NOBODY = np.zeros(0, np.int32)
-_NO_LISTS = np.zeros((0, 2), np.int64), _NOBODY, NO_WEIGHTS
+_NO_LISTS = np.zeros((0, 2), np.int64), NOBODY, NO_WEIGHTS
 _FIELDS = frozenset({"id", "features", "sparse_features", "neighbors", "model", "top_k"})
 
 Lists = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -59,6 +58,8 @@ class Express:
         self._at_once = program.rows_at_once
         self.inputs, self._reader = program.input_width, reader
         self._no_features = np.zeros((1, self.inputs), np.float32)
+        self._lone = np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros((1, 2), np.int64)
+        """Room for `score`, guarded by the graph's lock."""
         self._usual = self._settings(bundle.manifest.propagation.gamma)
         self._quoted = orjson.dumps(bundle.name)
         self._ending = b',"model":%b,"version":%d}' % (self._quoted, bundle.version)
@@ -79,7 +80,8 @@ class Express:
 
     def suits(self, request: dict[str, object], scores: Scores) -> bool:
         """Whether `answer` is likely to take requests like this one."""
-        return self._reads_bodies and _FIELDS.issuperset(request) and not scores.unknown_neighbors
+        plain = _FIELDS.issuperset(request) and not (scores.unknown_neighbors or self._graph.unusable)
+        return self._reads_bodies and plain
 
     def answer(self, bodies: Sequence[bytes], named: bool) -> Answered:
         """`named` says whether the bodies name the model."""
@@ -126,12 +128,10 @@ class Express:
         The caller holds the graph's lock.
         """
         result = np.empty((1, len(self._classes.names)), np.float32)
-        status, rows, spans = np.array(
-            [[STORED if x is None else FRESH, 0], [row or 0, 0], [0, len(senders)]]
-        )
-        lists = spans[None], senders, NO_WEIGHTS if weights is None else weights
-        x = self._no_features if x is None else x[None]
-        self._hop(gamma, x, rows[:1], lists, status, result)
+        status, rows, spans = self._lone
+        status[0], rows[0], spans[0, 1] = STORED if x is None else FRESH, row or 0, len(senders)
+        lists = spans, senders, NO_WEIGHTS if weights is None else weights
+        self._hop(gamma, self._no_features if x is None else x[None], rows, lists, status, result)
         return None if status[0] == SKIPPED else result
 
     def _hop(
@@ -157,7 +157,7 @@ class Express:
             status[:] = SKIPPED
         if given is None and not edges.has_changes:
             return rows, _NO_LISTS
-        spans, listed = np.full((len(rows), 2), -1), _NOBODY
+        spans, listed = np.full((len(rows), 2), -1), NOBODY
         if given:
             listed = distinct_neighbors(graph.find_all(given.ids), given.ends, given.given, rows, spans)
             status[spans[:, 1] < spans[:, 0]] = SKIPPED

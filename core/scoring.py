@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from .adjacency import shares_of
+from .adjacency import NOBODY, shares_of
 from .backends import Model
 from .block import Block
 from .bundle import HEAD, Bundle
@@ -31,7 +31,6 @@ from .scores import Scores, name_of
 from .strings import Strings
 from .student import OVERFLOW, Student, non_finite_rows
 
-_NOBODY = np.zeros(0, np.int32)
 _LOCKED_NODES = 256
 """How many nodes are read from the graph before a write gets its turn."""
 
@@ -290,7 +289,7 @@ class Scorer:
         node = request.items[at]
         if node.get("neighbors") is not None or node.get("neighbor_weights") is not None:
             return listed_neighbors(self._graph, request, at, node_id)
-        rows, weights = (_NOBODY, None) if row is None else self._graph.senders(row)
+        rows, weights = (NOBODY, None) if row is None else self._graph.senders(row)
         return rows, (), weights
 
     def _stored_own(self, node_id: str | None, row: int | None) -> np.ndarray:

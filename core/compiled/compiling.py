@@ -1,6 +1,8 @@
 """How this package's functions are compiled."""
 
+import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -23,13 +25,22 @@ def given(kind: Any, dimensions: int = 1) -> Any:
     return types.Array(kind, dimensions, "C", readonly=True)
 
 
+@cache
+def _tell_of_wait() -> None:
+    if sys.stderr and sys.stderr.isatty():
+        print("Compiling OneHop's kernels for this CPU, which is needed only once.", file=sys.stderr)
+
+
 def entry(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
     """Called from Python. Compiled at its first import and read from disk after, so that no request waits."""
 
     def compiled(function: Callable[..., Any]) -> Any:
         # Numba's cache goes by name and watches one file, so it would miss a change to one that this calls.
         function.__qualname__ += f"_{_EDITION:x}"
-        return njit(arguments, cache=True, **_OPTIONS)(function)
+        dispatcher = njit(arguments, cache=True, **_OPTIONS)(function)
+        if dispatcher.stats.cache_misses:
+            _tell_of_wait()
+        return dispatcher
 
     return compiled
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import orjson
 
+from ..contract import FLOAT32_MAX
 from .schema import DecimalMark
 
-FLOAT32_MAX = float(np.finfo(np.float32).max)
 MAX_VALUE_LENGTH = 1000
 """In characters, for anything but text and vectors."""
 
