@@ -7,16 +7,13 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import orjson
 
 from .adjacency import NOBODY, shares_of
 from .backends import Model
 from .block import Block
 from .bundle import HEAD, Bundle
 from .calibration import temper
-from .classes import Classes
 from .compiled.hop import stored_means
-from .compiled.writing import MOST_RANKED
 from .contract import Limits
 from .device import Device
 from .errors import InputError, NotFoundError, OneHopError, brief
@@ -25,6 +22,7 @@ from .express import Express
 from .graph import CachedGraph
 from .listed import Listed, listed_neighbors
 from .parsing import Unread
+from .presenting import Presenter
 from .propagation import mix, with_labels
 from .reader import Reader
 from .scores import Scores, name_of
@@ -41,7 +39,7 @@ class Scorer:
     ) -> None:
         self._manifest, self._graph, self._student = bundle.manifest, graph, student
         self._propagation, self._calibration = bundle.manifest.propagation, bundle.manifest.calibration
-        self._classes, self._gamma = Classes(bundle.manifest.classes), self._propagation.gamma
+        self.predictions, self._gamma = Presenter(bundle.manifest), self._propagation.gamma
         self._featureless = np.zeros(0, np.float32) if student.vectorize.width == 0 else None
         self._head, ports = None, ("own", "mean", "degree", "probabilities")
         if self._propagation.kind == "head":
@@ -85,31 +83,6 @@ class Scorer:
         with self._graph.lock:
             rows = self._graph.find_all(scores.keys if scores.batch else _keys(scores.items))
             return int(self._graph.incoming.degrees(rows).sum())
-
-    def predictions(self, request: Mapping[str, Any], scores: Scores, as_json: bool) -> Any:
-        """A list of dicts or, if `as_json` allows and nothing but the usual fields is wanted, its JSON."""
-        if as_json and scores.batch and len(scores.items) > 1 and _is_plain(request, scores):
-            used, top_k = (
-                np.array(scores.neighbors_used),
-                np.full(len(scores.items), request.get("top_k") or 0),
-            )
-            text, _ = self._classes.written(scores.probabilities, used, top_k, scores.keys, b"},")
-            return orjson.Fragment(b"".join((b"[", text[:-1].data, b"]")))
-        shown = self._classes.shown(scores.probabilities, request.get("top_k"))
-        predictions: list[dict[str, Any]] = [
-            {"id": name_of(node), "label": a, "confidence": b, "probabilities": c, "neighbors_used": used}
-            for node, (a, b, c), used in zip(scores.items, shown, scores.neighbors_used, strict=False)
-        ]
-        for at, names in scores.unknown_neighbors.items():
-            predictions[at]["unknown_neighbors"] = names
-        if (coverage := request.get("coverage")) and (fitted := self._calibration):
-            alone, linked = fitted.alone.threshold(coverage), fitted.with_neighbors.threshold(coverage)
-            for prediction, row in zip(predictions, scores.probabilities.tolist(), strict=True):
-                least = linked if prediction["neighbors_used"] else alone
-                prediction["prediction_set"] = [name for name, p in self._classes.ranked(row) if p >= least]
-        for at, found in enumerate(scores.explanations):
-            predictions[at]["explanation"] = found
-        return predictions
 
     def __call__(self, requests: Sequence[Scores]) -> None:
         """Fill in each request. One that fails does not affect the others."""
@@ -176,11 +149,8 @@ class Scorer:
         total = sum(len(request.items) for request in requests)
         own = np.zeros((total, *self._graph.own.shape), np.float32)
         mean = np.zeros((total, *self._graph.messages.shape), np.float32)
-        degrees, shares, temperatures = (
-            np.zeros(total, np.int64),
-            np.ones((total, 1), np.float32),
-            np.ones(total),
-        )
+        degrees = np.zeros(total, np.int64)
+        shares, temperatures = np.ones((total, 1), np.float32), np.ones(total)
         calibration, start = self._calibration, 0
         for request in requests:
             span = slice(start, start := start + len(request.items))
@@ -334,15 +304,6 @@ class Scorer:
                 owners[row][0].fail(owners[row][1], InputError(OVERFLOW))
             probabilities[overflowed] = 1
         return probabilities
-
-
-def _is_plain(request: Mapping[str, Any], scores: Scores) -> bool:
-    """An empty id is not plain either, since among the keys it stands for none."""
-    if scores.explain or scores.unknown_neighbors or request.get("coverage"):
-        return False
-    if (request.get("top_k") or 0) > MOST_RANKED:
-        return False
-    return isinstance(scores.items, Block) or "" not in [node.get("id") for node in scores.items]
 
 
 def _keys(nodes: Sequence[Mapping[str, Any]]) -> Strings:
