@@ -5,7 +5,7 @@
     python benchmarks/recipe.py --batches [NAME ...]   train's own split, with mini-batches forced
 
 The graphs are read from $ONEHOP_DATA. Figures are test accuracy, or ROC-AUC for two classes, in percent.
-Graphs of under 5,000 nodes get three seeds, and the others one.
+Graphs of under 5,000 nodes get three seeds, and the others one, unless --seeds says how many.
 """
 
 import argparse
@@ -49,17 +49,17 @@ def quality(trained: Trained, model: str = "served") -> float:
     return 100 * (figures.get("roc_auc") or figures["accuracy"])
 
 
-def seeds(graph: Graph) -> range:
-    return range(3 if len(graph.labels) < 5000 else 1)
+def seeds(graph: Graph, count: int | None) -> range:
+    return range(count or (3 if len(graph.labels) < 5000 else 1))
 
 
 def has_head(trained: Trained) -> bool:
     return trained.predictor().manifest.propagation.kind == "head"
 
 
-def against_alternatives(name: str, models: str) -> list[str]:
+def against_alternatives(name: str, models: str, count: int | None) -> list[str]:
     graph, runs, heads = read(name), [], 0
-    for seed in seeds(graph):
+    for seed in seeds(graph, count):
         auto = train(graph, models=models, seed=seed)
         dlpmmr = train(graph, models=models, seed=seed, method="dlpmmr", baselines=False)
         runs.append([quality(auto, "mlp"), quality(auto, "trees"), quality(dlpmmr), quality(auto)])
@@ -70,9 +70,11 @@ def against_alternatives(name: str, models: str) -> list[str]:
     return [name, *cells[:4], f"{means[3] - means[:3].max():+.1f}", *cells[4:], f"{heads} of {len(runs)}"]
 
 
-def in_batches(name: str, models: str) -> list[str]:
+def in_batches(name: str, models: str, count: int | None) -> list[str]:
     graph = read(name)
-    runs = [train(graph, models=models, seed=seed, batches=True, baselines=False) for seed in seeds(graph)]
+    runs = [
+        train(graph, models=models, seed=seed, batches=True, baselines=False) for seed in seeds(graph, count)
+    ]
     return [
         name,
         f"{np.mean([quality(run) for run in runs]):.1f}",
@@ -80,11 +82,11 @@ def in_batches(name: str, models: str) -> list[str]:
     ]
 
 
-def on_published_splits(name: str, models: str) -> list[str]:
+def on_published_splits(name: str, models: str, count: int | None) -> list[str]:
     graph, runs = read(name), []
     with np.load(data(FILES[name])) as file:
         masks = [file[f"{part}_masks"] for part in ("train", "val", "test")]
-    for seed in range(3):
+    for seed in range(count or 3):
         split = Split(*(np.flatnonzero(mask[seed]) for mask in masks))
         trained = train(graph, models=models, seed=seed, split=split, baselines=False)
         runs.append([quality(trained, model) for model in ("teacher", "student", "served")])
@@ -96,6 +98,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*")
     parser.add_argument("--published", action="store_true")
     parser.add_argument("--batches", action="store_true")
+    parser.add_argument("--seeds", type=int)
     options = parser.parse_args()
     if options.published:
         measure, names = on_published_splits, HETEROPHILOUS[:2]
@@ -111,7 +114,7 @@ def main() -> None:
     for name in options.names or names:
         began = time.process_time()
         with tempfile.TemporaryDirectory() as models:
-            rows.append(measure(name, models))
+            rows.append(measure(name, models, options.seeds))
         print(*rows[-1], f"({time.process_time() - began:.0f} s of CPU)", file=sys.stderr, flush=True)
     print(markdown(header, rows))
 
