@@ -1,7 +1,7 @@
 """The cached graph: a bundle's nodes and edges, and whatever has been written since."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from .rows import Rows
 from .strings import Strings
 
 RawFeatures = np.ndarray | dict[str, Any]
+_FEW_NAMES = 16
 
 
 class StoredNode(NamedTuple):
@@ -79,6 +80,12 @@ class CachedGraph:
         if self._removed and not self._removed.isdisjoint(listed := rows.tolist()):
             rows[[row in self._removed for row in listed]] = -1
         return rows
+
+    def rows_of(self, names: Collection[str]) -> list[int | None]:
+        """`find` for each name, in one compiled call if there are enough to pay for it."""
+        if len(names) <= _FEW_NAMES:
+            return list(map(self.find, names))
+        return [None if row < 0 else row for row in self.find_all(Strings.of(names)).tolist()]
 
     def exists(self, row: int) -> bool:
         return row not in self._removed if row < self._stored else row in self._added_ids

@@ -8,11 +8,9 @@ import numpy as np
 from .errors import InputError, brief
 from .graph import CachedGraph
 from .scores import Scores, name_of
-from .strings import Strings
 
 Listed = tuple[np.ndarray, Sequence[tuple[str, int]], np.ndarray | None]
 """Graph rows, (id, row in the student's output) of peers in the same request, and the weights of both."""
-_MANY = 16
 
 
 def listed_neighbors(graph: CachedGraph, request: Scores, at: int, node_id: str | None) -> Listed:
@@ -26,9 +24,8 @@ def listed_neighbors(graph: CachedGraph, request: Scores, at: int, node_id: str 
     listed.pop(node_id, None)
     rows: dict[str, int] = {}
     peers: dict[str, int] = {}
-    found = graph.find_all(Strings.of(listed)).tolist() if len(listed) > _MANY else map(graph.find, listed)
-    for name, row in zip(listed, found, strict=True):
-        if row is not None and row >= 0 and row not in graph.unusable:
+    for name, row in zip(listed, graph.rows_of(listed), strict=True):
+        if row is not None and row not in graph.unusable:
             rows[name] = row
         elif (position := _peer(request, name)) is not None:
             peers[name] = position

@@ -14,12 +14,10 @@ from .errors import InputError, NotFoundError, OneHopError, brief
 from .graph import CachedGraph, RawFeatures
 from .manifest import Manifest
 from .propagation import with_labels
-from .strings import Strings
 from .student import OVERFLOW, Student
 
 _END = {"type": ["string", "integer"]}
 _REFRESHED_AT_ONCE = 4096
-_FEW_EDGES = 8
 
 
 def _weighted(edge: object) -> object:
@@ -195,11 +193,7 @@ class Updater:
 
     def _ends(self, edges: Sequence[tuple[str, str, float]]) -> Iterable[tuple[int | None, int | None]]:
         """Each edge's two rows, with None for a node that does not exist."""
-        graph = self._graph
-        if len(edges) <= _FEW_EDGES:
-            return [(graph.find(a), graph.find(b)) for a, b, _ in edges]
-        found = graph.find_all(Strings.of([end for edge in edges for end in edge[:2]]))
-        rows = [None if row < 0 else row for row in found.tolist()]
+        rows = self._graph.rows_of([end for edge in edges for end in edge[:2]])
         return zip(rows[::2], rows[1::2], strict=True)
 
     def _refresh(self, rows: list[int]) -> None:
