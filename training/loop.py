@@ -33,6 +33,10 @@ class Schedule:
     seconds: float = 0.0
     """Stop after the epoch in which this much time has passed. 0 means no limit."""
 
+    def is_over(self, elapsed: float) -> bool:
+        """Whether `elapsed` seconds are past the limit, if there is one."""
+        return 0 < self.seconds < elapsed
+
     def given(self, labels: int) -> "Schedule":
         """This schedule for so many training labels."""
         return replace(self, weight_decay=self.weight_decay + self.prior / max(labels, 100), prior=0.0)
@@ -67,7 +71,7 @@ def fit(
     averaged = _Average(model, schedule.averaging)
     with _progress_bar(title, schedule.epochs) as advance, _denormals_flushed():
         while epoch < min(schedule.epochs, deadline):
-            if epoch and ranks.agreed(0 < schedule.seconds < time.perf_counter() - started):
+            if epoch and ranks.agreed(schedule.is_over(time.perf_counter() - started)):
                 break
             epoch += 1
             model.train()

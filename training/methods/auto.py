@@ -259,4 +259,4 @@ class _Run:
         )
 
     def _note_time(self, schedule: Schedule, seconds: float) -> None:
-        self._cut |= 0 < schedule.seconds < seconds
+        self._cut |= schedule.is_over(seconds)

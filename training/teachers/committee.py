@@ -38,7 +38,7 @@ class Committee(TeacherSettings):
             left = max(1e-9, self.seconds - (time.perf_counter() - started)) if self.seconds else 0
             timed = replace(member, seconds=left / (len(self.members) - at))
             teachers.append(timed.fit(task, title and f"Teacher {member.name}"))
-            cut |= 0 < timed.seconds < teachers[-1].fit.seconds
+            cut |= timed.is_over(teachers[-1].fit.seconds)
             logits.append(teachers[-1].validation_logits())
             if task.checking is not task.fitting:
                 task.checking.forget()

@@ -100,7 +100,7 @@ class GraphMethod(Schedule):
 
             title = f"Training {self.name}" if progress else None
             fitted = fit(model.network, losses, score, self.given(len(task.train)), title)
-        model.epochs, model.cut = fitted.epochs, 0 < self.seconds < fitted.seconds
+        model.epochs, model.cut = fitted.epochs, self.is_over(fitted.seconds)
         return model
 
 
