@@ -25,10 +25,10 @@ from .scores import Scores
 from .student import Student
 
 _BLEND = np.zeros((0, 9), np.int64), np.zeros(0, np.float32)
-_NO_LISTS = np.zeros((0, 2), np.int64), NOBODY, NO_WEIGHTS
+_NO_OVERRIDES = np.zeros((0, 2), np.int64), NOBODY, NO_WEIGHTS
 _FIELDS = frozenset({"id", "features", "sparse_features", "neighbors", "model", "top_k"})
 
-Lists = tuple[np.ndarray, np.ndarray, np.ndarray]
+Overrides = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Neighbors in place of the bundle's, as `answer_nodes` takes them: spans, rows and weights."""
 
 
@@ -139,7 +139,7 @@ class Express:
         gamma: float | None,
         x: np.ndarray,
         rows: np.ndarray,
-        lists: Lists,
+        lists: Overrides,
         status: np.ndarray,
         result: np.ndarray,
     ) -> None:
@@ -149,14 +149,14 @@ class Express:
             *self._programs, settings, x, *cache, rows, *graph.incoming.arrays, *lists, status, result
         )
 
-    def _locate(self, block: Block, status: np.ndarray) -> tuple[np.ndarray, Lists]:
+    def _locate(self, block: Block, status: np.ndarray) -> tuple[np.ndarray, Overrides]:
         """The nodes' rows, and the lists that they give or that writes have changed."""
         graph, edges, given = self._graph, self._graph.incoming, block.lists
         rows = graph.find_all(block.ids)
         if graph.unusable:
             status[:] = SKIPPED
         if given is None and not edges.has_changes:
-            return rows, _NO_LISTS
+            return rows, _NO_OVERRIDES
         spans, listed = np.full((len(rows), 2), -1), NOBODY
         if given:
             listed = distinct_neighbors(graph.find_all(given.ids), given.ends, given.given, rows, spans)

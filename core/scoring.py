@@ -13,7 +13,7 @@ from .backends import Model
 from .block import Block
 from .bundle import HEAD, Bundle
 from .calibration import temper
-from .compiled.hop import stored_means
+from .compiled.hop import FRESH, stored_means
 from .contract import Limits
 from .device import Device
 from .errors import InputError, NotFoundError, OneHopError, brief
@@ -73,7 +73,7 @@ class Scorer:
         scores = Scores(nodes, gamma, bool(request.get("explain")), True)
         if isinstance(nodes, Block):
             scores.keys, scores.unseen_categories = nodes.ids, len(unseen)
-            scores.matrix = nodes.x if nodes.status.all() else None
+            scores.matrix = nodes.x if (nodes.status == FRESH).all() else None
         else:
             scores.keys, scores.matrix = _keys(nodes), request.get("matrix")
         return scores
